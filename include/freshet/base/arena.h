@@ -1,0 +1,24 @@
+/* Memory that is released all at once. A zeroed arena is empty and ready for use. */
+#ifndef FRESHET_BASE_ARENA_H
+#define FRESHET_BASE_ARENA_H
+
+#include "freshet/base/text.h"
+
+struct arena {
+    struct arena_block *blocks; /* newest first */
+    size_t used;                /* of the newest block */
+};
+
+/* Zeroed and aligned for any type. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* The copy is followed by a NUL, so its `data` also serves as a C string. */
+struct text arena_copy(struct arena *arena, struct text text);
+char *arena_printf(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Ends every allocation, but keeps one block so that the next use costs no malloc(). */
+void arena_reset(struct arena *arena);
+void arena_free(struct arena *arena);
+
+#endif

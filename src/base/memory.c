@@ -1,0 +1,29 @@
+#include "freshet/base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *or_abort(void *memory)
+{
+    if (!memory) {
+        fputs("level=error msg=\"out of memory\"\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+    return or_abort(calloc(count ? count : 1, size ? size : 1));
+}
+
+char *memory_copy_string(const char *string)
+{
+    return or_abort(strdup(string));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+    return or_abort(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
