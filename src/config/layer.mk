@@ -1,0 +1,3 @@
+libcore_a_SOURCES += \
+	include/freshet/config/load.h \
+	include/freshet/config/settings.h

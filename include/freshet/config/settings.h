@@ -1,4 +1,8 @@
-/* The configuration, checked and with defaults filled in. It never changes once loaded. */
+/*
+ * The configuration, checked and with defaults filled in. It never changes once loaded.
+ * A query, list or text that was left out is NULL or empty. Every other text is followed by a NUL,
+ * so its `data` is a C string or NULL. Paths are ready to open; the files have not been read.
+ */
 #ifndef FRESHET_CONFIG_SETTINGS_H
 #define FRESHET_CONFIG_SETTINGS_H
 
@@ -37,7 +41,6 @@ struct threshold {
     double value;
 };
 
-/* A query or list that was left out is NULL or empty. Every text here is followed by a NUL. */
 struct signal_settings {
     struct text name;
     /* Equal for two signals, across reloads too, exactly when all their settings are. */
@@ -70,9 +73,81 @@ enum protocol {
     PROTOCOL_QUERY,
 };
 
+/* Given in the configuration or kept in a file, never both. */
+struct secret {
+    struct text value;
+    struct text file;
+};
+
+static inline bool secret_is_set(const struct secret *secret)
+{
+    return secret->value.length > 0 || secret->file.length > 0;
+}
+
+struct basic_auth_settings {
+    struct text username; /* empty when there is no `basic_auth` */
+    struct secret password;
+};
+
+struct authorization_settings {
+    struct text type; /* such as "Bearer"; empty when there is no `authorization` */
+    struct secret credentials;
+};
+
+struct client_tls_settings {
+    struct text ca_file;
+    struct text cert_file; /* set together with `key_file` */
+    struct text key_file;
+    struct text server_name;
+    bool insecure_skip_verify;
+};
+
+/* The header is sent once for each value, secret and file. Inline ones hold no control byte. */
+struct header_settings {
+    struct text name;
+    struct texts values;
+    struct texts secrets;
+    struct texts files;
+};
+
 struct upstream_settings {
     struct texts urls; /* without a trailing slash; none only with `remote_write` */
     enum protocol protocol;
+    struct basic_auth_settings basic_auth; /* never together with `authorization` */
+    struct authorization_settings authorization;
+    struct client_tls_settings tls_config;
+    struct ARRAY(struct header_settings) http_headers;
+};
+
+struct server_tls_settings {
+    struct text cert_file; /* set together with `key_file`; empty for plain HTTP */
+    struct text key_file;
+    struct text client_ca_file; /* when set, callers need a certificate that it signed */
+};
+
+/* With any token or user, a caller must present one of them. */
+struct server_settings {
+    struct server_tls_settings tls_config;
+    struct texts bearer_tokens;
+    struct texts bearer_token_files; /* one token in each */
+    struct ARRAY(struct basic_auth_settings) basic_auth_users;
+};
+
+struct guard_settings {
+    millis max_age; /* 0: follow each series' sample interval */
+    millis ttl;
+};
+
+struct address {
+    struct text host; /* a name or an IP address, without brackets; empty when switched off */
+    uint16_t port;    /* 0: any free one */
+};
+
+enum log_level {
+    LOG_LEVEL_DEBUG,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_WARN,
+    LOG_LEVEL_ERROR,
 };
 
 struct limit_settings {
@@ -83,7 +158,12 @@ struct limit_settings {
 };
 
 struct settings {
+    struct address listen;
+    struct address grpc_listen;
+    enum log_level log_level;
     struct upstream_settings upstream;
+    struct server_settings server;
+    struct guard_settings guard;
     struct limit_settings limits;
     millis history;
     millis query_timeout;
