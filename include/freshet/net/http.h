@@ -1,0 +1,36 @@
+/* What HTTP servers and clients have in common. */
+#ifndef FRESHET_NET_HTTP_H
+#define FRESHET_NET_HTTP_H
+
+#include "freshet/base/array.h"
+#include "freshet/base/error.h"
+
+#define HTTP_JSON "application/json"
+
+enum http_method {
+    HTTP_GET,
+    HTTP_HEAD,
+    HTTP_POST,
+    HTTP_OTHER, /* only ever received */
+};
+
+struct http_header {
+    struct text name;
+    struct text value;
+};
+
+/* In those that this layer hands out, each name and value is followed by a NUL. */
+struct http_headers ARRAY(struct http_header);
+
+/* Whether the header has this name, in any letter case. */
+bool http_header_is(const struct http_header *header, const char *name);
+
+/* Whether it can be sent: the name is a token, and the value has no control byte but tabs. */
+bool http_header_is_valid(const struct http_header *header);
+
+/* The first value with this name, or the empty text. */
+struct text http_headers_get(const struct http_headers *headers, const char *name);
+
+int http_status_of(enum error_kind kind);
+
+#endif

@@ -1,0 +1,54 @@
+/* freshet's own metrics. To add one, add a row; stats.h and /metrics follow from these tables. */
+#ifndef FRESHET_NET_STATS_TABLE_H
+#define FRESHET_NET_STATS_TABLE_H
+
+/* clang-format off */
+
+/*
+ * FAMILY(type, name, label, help) starts a metric, whose `label` may be "". Each ROW(id, value)
+ * after it is one series, with that value of the label, and is known to the code as STAT_id.
+ */
+#define STATS_TABLE(FAMILY, ROW) \
+    FAMILY(COUNTER, "freshet_limit_exceeded_total", "limit", "Times that a limit was enforced.") \
+        ROW(LIMIT_HEADER_SIZE, "header_size") \
+        ROW(LIMIT_BODY_SIZE, "body_size") \
+        ROW(LIMIT_BUFFERED_BYTES, "buffered_bytes") \
+        ROW(LIMIT_CONNECTIONS, "connections") \
+        ROW(LIMIT_DESCRIPTORS, "descriptors") \
+        ROW(LIMIT_REQUEST_TIME, "request_time") \
+        ROW(LIMIT_IDLE_TIME, "idle_time") \
+        ROW(LIMIT_SLOW_READER, "slow_reader") \
+        ROW(LIMIT_UPSTREAM_QUEUE, "upstream_queue") \
+        ROW(LIMIT_UPSTREAM_REPLY_SIZE, "upstream_reply_size") \
+        ROW(LIMIT_GRPC_STREAMS, "grpc_streams") \
+        ROW(LIMIT_GRPC_MESSAGE_SIZE, "grpc_message_size") \
+        ROW(LIMIT_GRPC_OUTPUT, "grpc_output") \
+    FAMILY(GAUGE, "freshet_connections", "", "Open connections from callers.") \
+        ROW(CONNECTIONS, "") \
+    FAMILY(COUNTER, "freshet_http_responses_total", "code", "HTTP replies, by class of status.") \
+        ROW(HTTP_2XX, "2xx") \
+        ROW(HTTP_3XX, "3xx") \
+        ROW(HTTP_4XX, "4xx") \
+        ROW(HTTP_5XX, "5xx") \
+    FAMILY(GAUGE, "freshet_grpc_streams", "", "Open gRPC calls.") \
+        ROW(GRPC_STREAMS, "") \
+    FAMILY(COUNTER, "freshet_upstream_requests_total", "outcome", \
+           "Requests to a replica of the upstream that it answered, or failed to.") \
+        ROW(UPSTREAM_ANSWERED, "answered") \
+        ROW(UPSTREAM_FAILED, "failed") \
+    FAMILY(COUNTER, "freshet_upstream_failovers_total", "", \
+           "Times that a failure made another replica the current one.") \
+        ROW(UPSTREAM_FAILOVERS, "")
+
+/* The same for histograms: FAMILY(name, label, help, bounds...), and HISTOGRAM_id. */
+#define HISTOGRAMS_TABLE(FAMILY, ROW) \
+    FAMILY("freshet_upstream_request_duration_seconds", "lane", \
+           "Time that the upstream took to answer, queueing aside.", \
+           0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60) \
+        ROW(UPSTREAM_OWN, "own") \
+        ROW(UPSTREAM_INSTANT, "instant") \
+        ROW(UPSTREAM_SLOW, "slow")
+
+/* clang-format on */
+
+#endif
