@@ -27,4 +27,7 @@ void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 void json_labels(struct json *json, const char *key, struct labels labels);
 
+/* The value is JSON already. */
+void json_raw(struct json *json, const char *key, struct text value);
+
 #endif

@@ -1,7 +1,6 @@
 /*
  * Amends the JSON replies of an upstream's query API. Each function appends the new body to `out`,
- * or fails with ERROR_UPSTREAM and appends nothing. Only for the loop's thread: cJSON's parser
- * writes to a global.
+ * or fails with ERROR_UPSTREAM and appends nothing. What is not amended keeps its bytes.
  */
 #ifndef FRESHET_WIRE_QUERY_EDIT_H
 #define FRESHET_WIRE_QUERY_EDIT_H
