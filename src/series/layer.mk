@@ -7,5 +7,7 @@ libcore_a_SOURCES += \
 	src/series/batch.c \
 	src/series/labels.c \
 	src/series/regex.c \
+	src/series/regex_pattern.c \
+	src/series/regex_pattern.h \
 	src/series/sample.c \
 	src/series/selector.c

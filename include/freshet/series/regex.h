@@ -14,6 +14,10 @@ void regex_free(struct regex *regex);
 /* Fails when the match needs more work than is allowed. */
 bool regex_match(struct regex *regex, struct text subject, bool *matches, struct error *error);
 
+/* The same, but also takes the steps off a budget, and fails when that runs out. */
+bool regex_match_within(struct regex *regex, struct text subject, uint64_t *budget, bool *matches,
+                        struct error *error);
+
 /* What a group took in the last match, by number or name; empty if there is no such group. */
 struct text regex_group(const struct regex *regex, struct text subject, struct text group);
 
