@@ -3,6 +3,16 @@ libcore_a_SOURCES += \
 	include/freshet/promql/limits.h \
 	include/freshet/promql/query.h \
 	include/freshet/promql/range.h \
+	src/promql/evaluate.c \
+	src/promql/evaluate_aggregation.c \
+	src/promql/evaluate_binary.c \
+	src/promql/evaluate_call.c \
+	src/promql/evaluate_histogram.c \
+	src/promql/evaluate_label_replace.c \
+	src/promql/evaluate_set.c \
+	src/promql/evaluation.h \
+	src/promql/groups.c \
+	src/promql/groups.h \
 	src/promql/language.c \
 	src/promql/language.h \
 	src/promql/lexer.c \

@@ -19,6 +19,7 @@ enum node_kind {
 struct grouping {
     struct texts names;
     bool is_without; /* all labels but these and the metric name, as in `without` and `ignoring` */
+    bool keeps_name; /* with is_without: the metric name counts after all */
 };
 
 enum cardinality {
