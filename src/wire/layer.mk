@@ -67,3 +67,11 @@ PROTO_USERS = \
 	src/wire/remote_read_server.$(OBJEXT) \
 	src/wire/remote_series.$(OBJEXT)
 $(PROTO_USERS): $(PROTO_INCLUDES)
+
+check_PROGRAMS += \
+	tests/unit/exposition_test \
+	tests/unit/form_test \
+	tests/unit/grpc_wire_test \
+	tests/unit/query_json_test \
+	tests/unit/remote_test
+EXTRA_DIST += tests/fuzz/wire_fuzz.h tests/unit/wire.h
