@@ -28,3 +28,9 @@ libcore_a_SOURCES += \
 	src/promql/total.c \
 	src/promql/total.h \
 	src/promql/tree.h
+
+check_PROGRAMS += \
+	tests/unit/promql_evaluate_test \
+	tests/unit/promql_parse_test \
+	tests/unit/promql_script_test
+EXTRA_DIST += tests/unit/promql_fixture.h

@@ -11,3 +11,5 @@ libcore_a_SOURCES += \
 	src/series/regex_pattern.h \
 	src/series/sample.c \
 	src/series/selector.c
+
+check_PROGRAMS += tests/unit/series_test
