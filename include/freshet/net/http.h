@@ -28,8 +28,17 @@ bool http_header_is(const struct http_header *header, const char *name);
 /* Whether it can be sent: the name is a token, and the value has no control byte but tabs. */
 bool http_header_is_valid(const struct http_header *header);
 
+/* Whether it is about one connection or one message's framing, and so is never passed on. */
+bool http_header_is_hop_by_hop(const struct http_header *header);
+
+/* Appends a copy, in the arena. */
+void http_headers_add(struct arena *arena, struct http_headers *headers, struct http_header header);
+
 /* The first value with this name, or the empty text. */
 struct text http_headers_get(const struct http_headers *headers, const char *name);
+
+/* Without the white space around it. */
+struct text http_trim(struct text text);
 
 int http_status_of(enum error_kind kind);
 

@@ -14,7 +14,7 @@
 struct http_message {
     enum http_method method;
     struct text target;          /* the URL, percent-encoded; for an upstream, the path and query */
-    struct http_headers headers; /* those that frame a message, and Accept-Encoding, are dropped */
+    struct http_headers headers; /* hop-by-hop ones and Accept-Encoding are dropped */
     struct text body;            /* for POST */
     millis timeout;              /* for everything, to the reply's last byte */
     /* A reply up to this size arrives whole. A larger one streams if it can, and fails if not. */
@@ -40,7 +40,8 @@ struct http_receiver {
     void (*data)(void *context, struct text data);
     /*
      * Last and once, unless cancelled; the handle has ended by then. Exactly one argument is NULL.
-     * Any status is a response. Errors are ERROR_UPSTREAM, ERROR_TIMEOUT or ERROR_TOO_LARGE.
+     * Any status is a response. Errors are ERROR_UPSTREAM, ERROR_TIMEOUT, ERROR_TOO_LARGE, or
+     * ERROR_INVALID for a target or header that cannot be sent.
      */
     void (*done)(void *context, struct http_response *response, const struct error *error);
 };

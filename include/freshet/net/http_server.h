@@ -44,8 +44,8 @@ struct arena *http_request_arena(struct http_request *request);
 void http_on_hangup(struct http_request *request, loop_callback *hangup, void *context);
 
 /*
- * Copies a header for the reply. An invalid one is dropped, and so are those that frame the reply:
- * Content-Length, Transfer-Encoding, Connection and Date. With a Content-Encoding, the body is
+ * Copies a header for the reply. Invalid and hop-by-hop ones are dropped, and so is Date.
+ * With a Content-Encoding, the body is
  * sent as it is; otherwise large text and JSON are compressed for callers that accept gzip.
  */
 void http_add_header(struct http_request *request, const char *name, struct text value);

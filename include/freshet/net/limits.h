@@ -9,6 +9,7 @@
 
 /* The request line and headers of a request, or the headers of an upstream's reply. */
 #define LIMIT_HEADER_SIZE (256 * KIB)
+#define LIMIT_HEADER_COUNT 256
 #define LIMIT_BODY_SIZE (32 * MIB)
 
 /* Request bytes held for all callers together. Past it, the largest holder is dropped. */

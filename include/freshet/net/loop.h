@@ -28,7 +28,7 @@ millis loop_boot_time(void);
 struct task *task_new(struct loop *loop, loop_callback *callback, void *context);
 void task_free(struct task *task); /* cancels it; NULL is allowed */
 
-/* Sets or moves the time at which the task runs. */
+/* Sets or moves the time at which the task runs, give or take a tick of the kernel (4 ms). */
 void task_after(struct task *task, millis delay);
 
 /* Runs it on the next turn, after the I/O that is ready by then: the way to slice long work. */

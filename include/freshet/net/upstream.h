@@ -30,7 +30,7 @@ struct upstream_request {
 };
 
 struct replica_status {
-    struct text url;      /* without any user or password */
+    struct text url;
     bool is_healthy;      /* its latest request did not fail */
     millis last_answer;   /* by loop_wall_time(); 0 for never */
     millis last_failure;  /* likewise */
