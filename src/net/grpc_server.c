@@ -147,6 +147,18 @@ static bool send_frames(struct channel *channel)
     return is_sound;
 }
 
+/* Unfinished requests do not count, or they would shield a stalled client from eviction. */
+static bool is_busy(const struct channel *channel)
+{
+    const struct grpc_call *call;
+    LIST_FOREACH(call, &channel->calls, link) {
+        if (call->stage == CALL_OPEN) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool serve(void *owner)
 {
     struct channel *channel = owner;
@@ -165,8 +177,7 @@ static bool serve(void *owner)
     if (!nghttp2_session_want_read(session) && !nghttp2_session_want_write(session)) {
         connection_set_phase(channel->connection, PHASE_CLOSING);
     } else if (channel->has_frames) {
-        connection_set_phase(channel->connection,
-                             LIST_EMPTY(&channel->calls) ? PHASE_IDLE : PHASE_BUSY);
+        connection_set_phase(channel->connection, is_busy(channel) ? PHASE_BUSY : PHASE_IDLE);
     }
     return true;
 }

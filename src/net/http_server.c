@@ -101,8 +101,7 @@ static bool has_unclear_length(const struct http_request *request)
             has_body = true;
         }
     }
-    int method = evhttp_request_get_command(request->parsed);
-    return lengths > 1 || (has_body && (method & (EVHTTP_REQ_HEAD | EVHTTP_REQ_TRACE)));
+    return lengths > 1 || (has_body && http_request_method(request) == HTTP_HEAD);
 }
 
 static void on_request(struct evhttp_request *parsed, void *context)
@@ -141,7 +140,7 @@ static void refuse(struct peer *peer, bool is_body_too_large)
                      LIMIT_BODY_SIZE / MIB);
         http_request_refuse(&peer->request, 413, "Content Too Large", &error);
     } else {
-        error_format(&error, ERROR_INVALID, "the request is not well-formed HTTP/1");
+        error_format(&error, ERROR_INVALID, "the request is malformed, or has an unknown method");
         http_request_refuse(&peer->request, 400, "Bad Request", &error);
     }
 }
@@ -303,7 +302,9 @@ struct http_server *http_server_new(struct gate *gate, const struct address *add
     server->evhttp = evhttp_new(loop_base(gate->loop));
     evhttp_set_max_headers_size(server->evhttp, LIMIT_HEADER_SIZE);
     evhttp_set_max_body_size(server->evhttp, LIMIT_BODY_SIZE);
-    evhttp_set_allowed_methods(server->evhttp, UINT16_MAX & ~EVHTTP_REQ_CONNECT);
+    evhttp_set_allowed_methods(server->evhttp, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
+                                                   EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE |
+                                                   EVHTTP_REQ_OPTIONS | EVHTTP_REQ_PATCH);
     evhttp_set_default_content_type(server->evhttp, NULL);
     evhttp_set_bevcb(server->evhttp, on_arrival, server);
     evhttp_set_gencb(server->evhttp, on_request, server);
