@@ -7,7 +7,7 @@
 
 static bool is_named(const struct http_header *header, struct text name)
 {
-    return header->name.length == name.length &&
+    return name.length > 0 && header->name.length == name.length &&
            strncasecmp(header->name.data, name.data, name.length) == 0;
 }
 

@@ -94,6 +94,7 @@ static inline int net_tear_down(void **state)
 static inline struct text scratch_path(const char *name)
 {
     struct text path = text_of(arena_printf(&net.arena, "%s/%s", net.directory, name));
+    REQUIRE(path.data);
     ARENA_PUSH(&net.arena, &net.files, path);
     return path;
 }

@@ -195,6 +195,47 @@ TEST(client_errors_name_their_cause)
     assert_string_equal(outcome.error.message, "a header holds a character that HTTP forbids");
 }
 
+/* What the client makes of a server that sends exactly this and closes. */
+static struct outcome fetch_canned(const char *reply)
+{
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    REQUIRE(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
+    listen(listener, 1);
+    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    struct http_message message =
+        get(text_of(arena_printf(&net.arena, "http://127.0.0.1:%u/", ntohs(address.sin_port))));
+    struct outcome outcome = {0};
+    http_client_send(net.client, &message, NULL, &whole_receiver, &outcome);
+    int raw;
+    RUN_UNTIL((raw = accept(listener, NULL, NULL)) >= 0);
+    assert_null(strstr(raw_read(raw, "\r\n\r\n"), "Accept-Encoding"));
+    raw_send(raw, text_of(reply));
+    close(raw);
+    RUN_UNTIL(outcome.is_done);
+    close(listener);
+    return outcome;
+}
+
+TEST(a_cut_reply_is_an_error_and_a_redirect_is_just_a_reply)
+{
+    const char *const cut[] = {
+        "",
+        "not HTTP",
+        "HTTP/1.1 200 OK\r\nDate: x\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nab",
+        "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(cut); i++) {
+        assert_int_equal(fetch_canned(cut[i]).error.kind, ERROR_UPSTREAM);
+    }
+    struct outcome outcome = fetch_canned("HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\n"
+                                          "HTTP/1.1 302 Found\r\nLocation: /b\r\n\r\n");
+    assert_int_equal(outcome.response.status, 302);
+    assert_int_equal(outcome.response.headers.count, 1);
+    assert_int_equal(outcome.response.date, 0);
+}
+
 TEST(bad_requests_are_refused_in_the_shape_of_prometheus)
 {
     struct buffer many = {0};
@@ -323,6 +364,7 @@ int main(void)
         SITE_TEST(a_stream_without_chunks_ends_in_a_close_or_when_aborted_a_reset),
         SITE_TEST(a_hang_up_is_noticed_while_the_request_waits),
         SITE_TEST(client_errors_name_their_cause),
+        SITE_TEST(a_cut_reply_is_an_error_and_a_redirect_is_just_a_reply),
         SITE_TEST(bad_requests_are_refused_in_the_shape_of_prometheus),
         SITE_TEST(requests_just_under_the_limits_are_served),
         SITE_TEST(the_largest_holder_goes_when_requests_hold_too_much),
