@@ -10,7 +10,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 PKG_CHECK_MODULES([CORE], [libprotobuf-c snappy libcjson yaml-0.1 libpcre2-8 libxxhash zlib])
-PKG_CHECK_MODULES([NET], [libevent >= 2.1.12 libevent_openssl libcurl >= 7.87 openssl libnghttp2])
+PKG_CHECK_MODULES([NET], [libevent >= 2.1.12 libcurl >= 7.87 openssl libnghttp2])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka not found: "make check" needs it])])
 AC_SEARCH_LIBS([ceil], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
