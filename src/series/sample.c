@@ -24,3 +24,25 @@ struct samples samples_after(struct samples samples, millis time)
     size_t skipped = samples_until(samples, time).count;
     return skipped ? (struct samples){samples.items + skipped, samples.count - skipped} : samples;
 }
+
+millis samples_interval(struct samples samples)
+{
+    millis sorted[INTERVAL_GAPS];
+    size_t count = 0;
+    millis later = TIME_MAX;
+    for (size_t i = samples.count; i-- > 0 && count < INTERVAL_GAPS;) {
+        if (sample_is_marker(samples.items[i])) {
+            continue;
+        }
+        if (later != TIME_MAX) {
+            millis gap = later - samples.items[i].time;
+            size_t place = count++;
+            for (; place > 0 && sorted[place - 1] > gap; place--) {
+                sorted[place] = sorted[place - 1];
+            }
+            sorted[place] = gap;
+        }
+        later = samples.items[i].time;
+    }
+    return count ? sorted[(count - 1) / 2] : 0;
+}

@@ -76,3 +76,17 @@ void selector_write(struct buffer *out, const struct selector *selector)
     }
     buffer_add_byte(out, '}');
 }
+
+static int compare_matchers(const void *a, const void *b)
+{
+    const struct matcher *left = a;
+    const struct matcher *right = b;
+    int order = text_compare(left->name, right->name);
+    order = order ? order : (int)left->type - (int)right->type;
+    return order ? order : text_compare(left->value, right->value);
+}
+
+void selector_sort(struct selector *selector)
+{
+    ARRAY_SORT(selector, compare_matchers);
+}

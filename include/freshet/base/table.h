@@ -6,6 +6,8 @@
 #ifndef FRESHET_BASE_TABLE_H
 #define FRESHET_BASE_TABLE_H
 
+#include "freshet/base/memory.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +26,18 @@ struct table {
 /* The first and further entries with this hash, or NULL. The caller compares keys. */
 struct table_entry *table_find(const struct table *table, uint64_t hash);
 struct table_entry *table_find_next(const struct table_entry *entry);
+
+/* Declares `item`, which is in turn each `type` whose entry `member` has this hash. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot be bracketed. */
+#define TABLE_EACH_MATCH(item, type, member, table, hash)                                          \
+    for (type *item = table_owner(table_find(table, hash), offsetof(type, member)); item;          \
+         item = table_owner(table_find_next(&item->member), offsetof(type, member)))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline void *table_owner(struct table_entry *entry, size_t offset)
+{
+    return entry ? (char *)entry - offset : NULL;
+}
 
 void table_add(struct table *table, struct table_entry *entry, uint64_t hash);
 void table_remove(struct table *table, struct table_entry *entry);

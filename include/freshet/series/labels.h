@@ -54,6 +54,11 @@ static inline uint64_t labels_hash(struct labels labels)
     return text_hash(labels.packed, 0);
 }
 
+static inline uint64_t label_hash(struct label label)
+{
+    return text_hash(label.value, text_hash(label.name, 0));
+}
+
 /* Prometheus's order: label by label, names before values. */
 int labels_compare(struct labels a, struct labels b);
 

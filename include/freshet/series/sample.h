@@ -37,4 +37,21 @@ static inline struct sample sample_marker(millis time)
 struct samples samples_until(struct samples samples, millis time);
 struct samples samples_after(struct samples samples, millis time);
 
+/* There must be one. */
+static inline struct sample samples_last(struct samples samples)
+{
+    return samples.items[samples.count - 1];
+}
+
+#define INTERVAL_GAPS 5
+
+/* The median of the last five gaps between real samples, or of as many as there are; else 0. */
+millis samples_interval(struct samples samples);
+
+/* Whether two samples this far apart have lost one between them. */
+static inline bool samples_is_gap(millis distance, millis interval)
+{
+    return distance > interval + interval / 2;
+}
+
 #endif

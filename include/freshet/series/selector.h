@@ -35,6 +35,9 @@ bool selector_test(const struct selector *selector, struct labels labels, bool *
 /* The value that the selector demands of a label with "=", or NULL. */
 const struct text *selector_required(const struct selector *selector, struct text name);
 
+/* Orders the matchers by name, type and value. */
+void selector_sort(struct selector *selector);
+
 /* As PromQL that Prometheus 2 also reads, where the names allow it. */
 void selector_write(struct buffer *out, const struct selector *selector);
 

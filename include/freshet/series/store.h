@@ -1,0 +1,86 @@
+/*
+ * The raw series in memory. Its users declare feeds, each a selector; the store keeps one copy of
+ * every series that some feed matches, and every `up` series, until the wheel expires it.
+ */
+#ifndef FRESHET_SERIES_STORE_H
+#define FRESHET_SERIES_STORE_H
+
+#include "freshet/series/batch.h"
+#include "freshet/series/continuity.h"
+#include "freshet/series/selector.h"
+#include "freshet/series/series.h"
+
+/* Embedded in whoever wants to know a feed's series. A series is valid between the two calls. */
+struct subscriber {
+    void (*added)(struct subscriber *subscriber, const struct series *series);
+    void (*removed)(struct subscriber *subscriber, const struct series *series, millis now);
+};
+
+struct feed {
+    const struct selector *selector;
+    char *text; /* the selector, spelled the same however it was written */
+    struct retention retention;
+    millis shortest_max_age; /* of those that were set, or 0 */
+    size_t series_count;
+    millis read_at;       /* when it was last known in full; TIME_MIN before that */
+    bool is_failing;      /* the last attempt to read it failed, for `failure` */
+    struct error failure; /* also says why a series was dropped */
+    millis dropped_at;    /* when a series last could not be kept, or TIME_MIN */
+    struct ARRAY(struct subscriber *) subscribers;
+
+    struct table_entry by_text;
+    struct table_entry by_label;
+};
+
+struct feeds ARRAY(struct feed *);
+
+enum intake {
+    INTAKE_HISTORY, /* all that is known of the series */
+    INTAKE_RECENT,  /* as above, but an old sample does not bring back a forgotten series */
+    INTAKE_REPLACE, /* another replica's history, which must not interleave with what is here */
+};
+
+/* The wheel must outlast the store. Freeing it does not call the subscribers. */
+struct store *store_new(struct wheel *wheel, size_t series_per_feed);
+void store_free(struct store *store);
+
+/*
+ * Subscribes to a selector, which must outlast the store, before any series is added. Equal
+ * selectors give the same feed.
+ */
+struct feed *store_subscribe(struct store *store, const struct selector *selector,
+                             struct retention retention, struct subscriber *subscriber);
+
+/* The first feed is that of `up`. */
+const struct feeds *store_feeds(const struct store *store);
+
+/* Called when a target appears, and when it gains its first series beside `up`. */
+void store_watch_targets(struct store *store, void (*notice)(void *context, struct target *target),
+                         void *context);
+
+/* A good read is this call, then store_add() for each series, then store_read() for each feed. */
+void store_begin_read(struct store *store, millis now);
+void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
+               millis now);
+void store_read(struct store *store, struct feed *feed, millis time);
+void store_read_failed(struct feed *feed, const struct error *cause);
+
+/* Says that the upstream itself was out of reach, and may have missed scrapes. */
+void store_break(struct store *store);
+
+/* Takes in all that another store holds and has read, as far as this one wants it. */
+void store_inherit(struct store *store, const struct store *old, millis now);
+
+const struct series *store_find(const struct store *store, struct labels labels);
+bool store_wants(struct store *store, struct labels labels);
+size_t store_series_count(const struct store *store);
+const struct continuity *store_continuity(const struct store *store);
+
+/* Whether series of the feed may have been dropped, so that what is here is only a part. */
+bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now);
+
+/* The version grows with every change. What was computed for times before the change holds. */
+uint64_t store_version(const struct store *store);
+millis store_changed_since(const struct store *store, uint64_t version);
+
+#endif

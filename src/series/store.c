@@ -1,0 +1,349 @@
+#include "freshet/series/store.h"
+
+#include "changes.h"
+#include "freshet/base/memory.h"
+#include "freshet/series/condition.h"
+#include "router.h"
+#include "targets.h"
+
+/* Long enough for every dropped series that is still alive to have been offered again. */
+#define OVERFLOW_TIME (2 * MINUTE)
+
+struct store {
+    struct wheel *wheel;
+    struct table series;
+    size_t series_per_feed;
+    struct router router;
+    struct targets targets;
+    struct continuity continuity;
+    struct changes changes;
+    struct ARRAY(struct retention *) shared_retentions;
+    struct matcher up_matcher;
+    struct selector up_selector;
+};
+
+static void widen(struct retention *retention, const struct retention *other)
+{
+    retention->history = time_max(retention->history, other->history);
+    retention->ttl = time_max(retention->ttl, other->ttl);
+    retention->max_age = time_max(retention->max_age, other->max_age);
+}
+
+static void subscribe(struct store *store, struct feed *feed, const struct retention *retention)
+{
+    feed->retention.store = store;
+    widen(&feed->retention, retention);
+    if (retention->max_age &&
+        (!feed->shortest_max_age || retention->max_age < feed->shortest_max_age)) {
+        feed->shortest_max_age = retention->max_age;
+    }
+}
+
+struct store *store_new(struct wheel *wheel, size_t series_per_feed)
+{
+    struct store *store = memory_new(1, sizeof *store);
+    store->wheel = wheel;
+    store->series_per_feed = series_per_feed;
+    store->continuity = continuity_start();
+    store->up_matcher = (struct matcher){MATCH_EQUAL, LABEL_NAME, TEXT("up"), NULL};
+    store->up_selector = (struct selector){&store->up_matcher, 1, 1};
+    router_feed(&store->router, &store->up_selector)->retention.store = store;
+    return store;
+}
+
+static void free_series(struct table_entry *entry)
+{
+    struct series *series = CONTAINER_OF(entry, struct series, entry);
+    targets_detach(&series->retention->store->targets, series);
+    wheel_cancel(&series->expiry);
+    free(series->samples);
+    free(series);
+}
+
+void store_free(struct store *store)
+{
+    if (!store) {
+        return;
+    }
+    table_free(&store->series, free_series);
+    table_free(&store->targets.table, NULL);
+    router_free(&store->router);
+    ARRAY_EACH(retention, &store->shared_retentions) {
+        free(*retention);
+    }
+    ARRAY_FREE(&store->shared_retentions);
+    free(store);
+}
+
+struct feed *store_subscribe(struct store *store, const struct selector *selector,
+                             struct retention retention, struct subscriber *subscriber)
+{
+    struct feed *feed = router_feed(&store->router, selector);
+    subscribe(store, feed, &retention);
+    subscribe(store, store->router.feeds.items[0], &retention);
+    ARRAY_PUSH(&feed->subscribers, subscriber);
+    return feed;
+}
+
+const struct feeds *store_feeds(const struct store *store)
+{
+    return &store->router.feeds;
+}
+
+void store_watch_targets(struct store *store, void (*notice)(void *context, struct target *target),
+                         void *context)
+{
+    store->targets.notice = notice;
+    store->targets.context = context;
+    for (struct table_entry *entry = table_next(&store->targets.table, NULL); entry;
+         entry = table_next(&store->targets.table, entry)) {
+        struct target *target = CONTAINER_OF(entry, struct target, entry);
+        wheel_cancel(&target->visit);
+        if (notice) {
+            notice(context, target);
+        }
+    }
+}
+
+/* When the most patient of its feeds has forgotten the series, unless more is heard of it. */
+static millis forgotten_at(const struct series *series, millis now)
+{
+    struct tolerance tolerance = {.ttl = series->retention->ttl, .read_at = TIME_MIN};
+    millis time = series_condition(series, &tolerance, now).forgotten_at;
+    tolerance.max_age = series->retention->max_age;
+    return time_max(time, series_condition(series, &tolerance, now).forgotten_at);
+}
+
+static void remove_series(struct store *store, struct series *series, const struct feeds *feeds,
+                          millis now)
+{
+    ARRAY_EACH(feed, feeds) {
+        (*feed)->series_count--;
+        ARRAY_EACH(subscriber, &(*feed)->subscribers) {
+            (*subscriber)->removed(*subscriber, series, now);
+        }
+    }
+    changes_add(&store->changes, now);
+    table_remove(&store->series, &series->entry);
+    free_series(&series->entry);
+}
+
+/*
+ * New samples do not move the timer: it is set to the earliest time at which the series could be
+ * forgotten, and set again from there. So a live series costs one firing per ttl.
+ */
+static void expire(struct timer *timer, millis now)
+{
+    struct series *series = CONTAINER_OF(timer, struct series, expiry);
+    struct store *store = series->retention->store;
+    millis earliest = samples_last(series_samples(series)).time + series->retention->ttl;
+    /* Without its `up`, a series that left with its target would look silent instead. */
+    earliest += series->is_up && series->target->member_count > 0 ? 5 * SECOND : 0;
+    if (earliest > now) {
+        wheel_arm(store->wheel, timer, earliest);
+        return;
+    }
+    const struct feeds *feeds = router_match(&store->router, series_labels(series), now);
+    millis read_at = now;
+    ARRAY_EACH(feed, feeds) {
+        read_at = time_min(read_at, (*feed)->read_at);
+    }
+    millis deadline = forgotten_at(series, now);
+    if (deadline <= read_at) {
+        remove_series(store, series, feeds, now);
+        return;
+    }
+    millis wait = deadline > now ? deadline - now : now - read_at;
+    wheel_arm(store->wheel, timer, now + time_min(time_max(wait, SECOND / 2), 30 * SECOND));
+}
+
+static const struct retention *share_retention(struct store *store, const struct feeds *feeds)
+{
+    if (feeds->count == 1) {
+        return &feeds->items[0]->retention;
+    }
+    struct retention widest = {.store = store};
+    ARRAY_EACH(feed, feeds) {
+        widen(&widest, &(*feed)->retention);
+    }
+    ARRAY_EACH(known, &store->shared_retentions) {
+        if ((*known)->history == widest.history && (*known)->ttl == widest.ttl &&
+            (*known)->max_age == widest.max_age) {
+            return *known;
+        }
+    }
+    struct retention *shared = memory_new(1, sizeof *shared);
+    *shared = widest;
+    ARRAY_PUSH(&store->shared_retentions, shared);
+    return shared;
+}
+
+static bool has_room(struct store *store, const struct feeds *feeds, millis now)
+{
+    ARRAY_EACH(feed, feeds) {
+        /* `up` serves all feeds, so the limit of one does not apply to it. */
+        if ((*feed)->series_count < store->series_per_feed ||
+            *feed == store->router.feeds.items[0]) {
+            return true;
+        }
+    }
+    ARRAY_EACH(feed, feeds) {
+        (*feed)->dropped_at = now;
+        error_format(&(*feed)->failure, ERROR_TOO_LARGE, "%s matches more than %zu series",
+                     (*feed)->text, store->series_per_feed);
+    }
+    return false;
+}
+
+static struct series *create_series(struct store *store, const struct batch_series *incoming,
+                                    uint64_t hash, enum intake intake, millis now)
+{
+    const struct feeds *feeds = router_match(&store->router, incoming->labels, now);
+    if (feeds->count == 0) {
+        return NULL;
+    }
+    const struct retention *retention = share_retention(store, feeds);
+    millis newest = samples_last(incoming->samples).time;
+    bool is_late_copy =
+        intake == INTAKE_RECENT && newest + time_max(retention->ttl, retention->max_age) <= now;
+    if (is_late_copy || !has_room(store, feeds, now)) {
+        return NULL;
+    }
+
+    struct text packed = incoming->labels.packed;
+    struct series *series = memory_new(1, sizeof *series + packed.length);
+    memcpy(series->labels, packed.data, packed.length);
+    series->labels_length = (uint32_t)packed.length;
+    series->retention = retention;
+    series->expiry.fire = expire;
+    wheel_arm(store->wheel, &series->expiry, newest + retention->ttl);
+    table_add(&store->series, &series->entry, hash);
+    targets_attach(&store->targets, series);
+    ARRAY_EACH(feed, feeds) {
+        (*feed)->series_count++;
+        ARRAY_EACH(subscriber, &(*feed)->subscribers) {
+            (*subscriber)->added(*subscriber, series);
+        }
+    }
+    return series;
+}
+
+static struct series *find_series(const struct store *store, struct labels labels, uint64_t hash)
+{
+    TABLE_EACH_MATCH(series, struct series, entry, &store->series, hash) {
+        if (labels_equal(series_labels(series), labels)) {
+            return series;
+        }
+    }
+    return NULL;
+}
+
+void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
+               millis now)
+{
+    uint64_t hash = labels_hash(incoming->labels);
+    struct series *series = find_series(store, incoming->labels, hash);
+    series = series ? series : create_series(store, incoming, hash, intake, now);
+    if (!series) {
+        return;
+    }
+    if (intake == INTAKE_REPLACE) {
+        millis overlap = samples_interval(series_samples(series)) / 2;
+        millis kept_until = incoming->samples.items[0].time - overlap - 1;
+        series_truncate(series, kept_until);
+        changes_add(&store->changes, kept_until);
+    }
+    millis changed = series_merge(series, incoming->samples, now);
+    if (changed != TIME_MAX) {
+        changes_add(&store->changes, changed);
+    }
+    if (series->is_up || !series->target || series->target->ups.count == 0) {
+        continuity_observe(&store->continuity, series_samples(series), series->is_up, now);
+    }
+}
+
+void store_begin_read(struct store *store, millis now)
+{
+    millis last_read = store->continuity.read_at;
+    if (continuity_read(&store->continuity, now)) {
+        changes_add(&store->changes, last_read);
+    }
+}
+
+void store_read(struct store *store, struct feed *feed, millis time)
+{
+    /* How far a feed is read decides what is forgotten. */
+    changes_add(&store->changes, time);
+    feed->read_at = time;
+    feed->is_failing = false;
+}
+
+void store_break(struct store *store)
+{
+    store->continuity.has_failed = true;
+}
+
+void store_read_failed(struct feed *feed, const struct error *cause)
+{
+    feed->is_failing = true;
+    feed->failure = *cause;
+}
+
+void store_inherit(struct store *store, const struct store *old, millis now)
+{
+    for (struct table_entry *entry = table_next(&old->series, NULL); entry;
+         entry = table_next(&old->series, entry)) {
+        const struct series *series = CONTAINER_OF(entry, struct series, entry);
+        const struct batch_series copy = {series_labels(series), series_samples(series)};
+        store_add(store, &copy, INTAKE_HISTORY, now);
+    }
+    ARRAY_EACH(feed, &store->router.feeds) {
+        const struct feed *known = router_find(&old->router, (*feed)->text);
+        if (known && (*feed)->read_at == TIME_MIN) {
+            (*feed)->read_at = known->read_at;
+            (*feed)->dropped_at = time_max((*feed)->dropped_at, known->dropped_at);
+        }
+    }
+    /* The old store has watched the same upstream for longer. */
+    bool has_failed = store->continuity.read_at != TIME_MIN && store->continuity.has_failed;
+    if (old->continuity.read_at != TIME_MIN) {
+        store->continuity = old->continuity;
+        store->continuity.has_failed |= has_failed;
+    }
+}
+
+const struct series *store_find(const struct store *store, struct labels labels)
+{
+    return find_series(store, labels, labels_hash(labels));
+}
+
+bool store_wants(struct store *store, struct labels labels)
+{
+    return router_match(&store->router, labels, store->continuity.read_at)->count > 0;
+}
+
+size_t store_series_count(const struct store *store)
+{
+    return store->series.count;
+}
+
+const struct continuity *store_continuity(const struct store *store)
+{
+    return &store->continuity;
+}
+
+bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now)
+{
+    bool is_full = feed->dropped_at != TIME_MIN && feed->series_count >= store->series_per_feed;
+    return is_full || now < feed->dropped_at + OVERFLOW_TIME;
+}
+
+uint64_t store_version(const struct store *store)
+{
+    return store->changes.version;
+}
+
+millis store_changed_since(const struct store *store, uint64_t version)
+{
+    return changes_since(&store->changes, version);
+}
