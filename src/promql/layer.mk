@@ -13,6 +13,7 @@ libcore_a_SOURCES += \
 	src/promql/evaluation.h \
 	src/promql/groups.c \
 	src/promql/groups.h \
+	src/promql/kept_labels.c \
 	src/promql/language.c \
 	src/promql/language.h \
 	src/promql/lexer.c \

@@ -1,0 +1,27 @@
+libcore_a_SOURCES += \
+	include/freshet/signal/history.h \
+	include/freshet/signal/report.h \
+	include/freshet/signal/signals.h \
+	src/signal/answer.c \
+	src/signal/answer.h \
+	src/signal/backend.c \
+	src/signal/backend.h \
+	src/signal/composite.c \
+	src/signal/explain.c \
+	src/signal/history.c \
+	src/signal/index.c \
+	src/signal/reading.c \
+	src/signal/reading.h \
+	src/signal/report.c \
+	src/signal/select.c \
+	src/signal/select.h \
+	src/signal/signal.h \
+	src/signal/signals.c \
+	src/signal/tally.c \
+	src/signal/tally.h \
+	src/signal/tree.c \
+	src/signal/tree.h \
+	src/signal/verdict.c \
+	src/signal/verdict.h \
+	src/signal/window.c \
+	src/signal/window.h

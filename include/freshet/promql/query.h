@@ -28,6 +28,12 @@ const struct promql_uses *promql_uses(const struct promql_query *query);
 /* If the query is just a selector, or one range function of one, with no modifier; else NULL. */
 const struct promql_use *promql_as_input(const struct promql_query *query);
 
+/*
+ * Whether each element of the result rests only on series that have its value of this label, so
+ * that filtering the selectors by the label is the same as filtering the result.
+ */
+bool promql_keeps_label(const struct promql_query *query, struct text name);
+
 /* Fails with ERROR_UNSUPPORTED, naming the first part that is not evaluated here. */
 bool promql_check_supported(const struct promql_query *query, struct error *error);
 

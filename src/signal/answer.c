@@ -1,0 +1,201 @@
+#include "answer.h"
+
+#include <math.h>
+
+/* A time this close to the present shares its memory. */
+#define PRESENT_SPAN (2 * BUCKET)
+
+/* Only what depends on samples is remembered, never an age or the health of the upstream. */
+struct memo {
+    struct answer answer;
+    uint64_t version;
+    millis from;
+    millis until;
+    struct buckets buckets;
+    struct memo *past; /* apart, so that a dashboard does not disturb what scalers read */
+};
+
+void memo_free(struct memo *memo)
+{
+    while (memo) {
+        struct memo *past = memo->past;
+        buckets_free(&memo->buckets);
+        free(memo);
+        memo = past;
+    }
+}
+
+static struct memo *obtain_memo(struct memo **memo)
+{
+    *memo = *memo ? *memo : memory_new(1, sizeof **memo);
+    return *memo;
+}
+
+static void recompute(const struct group *group, struct memo *memo, millis time)
+{
+    struct answer *answer = &memo->answer;
+    verdict_reach(group, (struct moment){.time = time}, &answer->verdict);
+    memo->from = time;
+    memo->until = time_min(answer->verdict.until, time_floor(time, BUCKET) + BUCKET);
+
+    millis window = group->signal->settings->window;
+    if (window && answer->verdict.outcome <= OUTCOME_ABSENT) {
+        answer->windowed = window_evaluate(group, &memo->buckets, &answer->verdict, time);
+        millis oldest_leaves_at = time_floor(time - window - 1, BUCKET) + BUCKET + window + 1;
+        memo->until = time_min(memo->until, oldest_leaves_at);
+    }
+}
+
+const struct answer *answer_of(struct group *group, millis time, millis now)
+{
+    const struct store *store = group->signal->signals->store;
+    struct memo *memo = obtain_memo(&group->memo);
+    memo = time < now - PRESENT_SPAN ? obtain_memo(&memo->past) : memo;
+    if (memo->version != store_version(store)) {
+        buckets_invalidate(&memo->buckets, store_changed_since(store, memo->version));
+        memo->version = store_version(store);
+        memo->until = TIME_MIN;
+    }
+    if (time < memo->from || time >= memo->until) {
+        recompute(group, memo, time);
+    }
+    return &memo->answer;
+}
+
+millis answer_read_at(const struct signal *signal)
+{
+    millis read_at = TIME_MAX;
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        const struct feed *feed = signal->sources[role].feed;
+        read_at = feed ? time_min(read_at, feed->read_at) : read_at;
+    }
+    return read_at;
+}
+
+static const char *doubt_feed(const struct store *store, const struct feed *feed, millis max_age,
+                              bool is_about_absence, millis time, struct arena *arena)
+{
+    if (store_is_overflowing(store, feed, time)) {
+        return arena_printf(arena, "%s; narrow the selector or raise limits.series_per_signal",
+                            feed->failure.message);
+    }
+    const char *cause = feed->is_failing ? feed->failure.message : "no reply so far";
+    if (feed->read_at == TIME_MIN) {
+        return arena_printf(arena, "the upstream has not been read yet (%s); check that it is up",
+                            cause);
+    }
+    millis unread = time - feed->read_at;
+    if (unread > max_age || (is_about_absence && feed->is_failing && unread >= 0)) {
+        return arena_printf(arena,
+                            "the upstream has not been read for %s (%s); check that it is up",
+                            time_describe(unread).text, cause);
+    }
+    return NULL;
+}
+
+const char *answer_doubt(const struct signal *signal, millis interval, bool is_about_absence,
+                         millis time, struct arena *arena)
+{
+    const struct store *store = signal->signals->store;
+    const struct continuity *continuity = store_continuity(store);
+    millis max_age = condition_max_age(signal->settings->max_age,
+                                       interval ? interval : continuity->longest_interval);
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        const struct feed *feed = signal->sources[role].feed;
+        const char *doubt =
+            feed ? doubt_feed(store, feed, max_age, is_about_absence, time, arena) : NULL;
+        if (doubt) {
+            return doubt;
+        }
+    }
+    size_t most_groups = signal->signals->settings->limits.groups_per_signal;
+    if (signal->groups.count - signal->silent_group_count > most_groups) {
+        return arena_printf(arena,
+                            "it has more than %zu groups; use fewer `by` labels or raise "
+                            "limits.groups_per_signal",
+                            most_groups);
+    }
+    /* What was known before a short break is as good as it was during the break. */
+    bool is_bridged = !is_about_absence && time <= continuity->complete_at + max_age;
+    if (!is_bridged && continuity_is_partial(continuity, interval, time)) {
+        return "the upstream holds less than one scrape interval of data, so it has not seen every "
+               "target; this passes by itself";
+    }
+    if (is_about_absence && time > continuity->silent_from) {
+        return "the upstream has stopped collecting: no `up` series is fresh; check its scrapes or "
+               "its sender";
+    }
+    return NULL;
+}
+
+static const char *describe_refusal(const struct group *group, const struct verdict *verdict,
+                                    struct arena *arena)
+{
+    switch (verdict->outcome) {
+    case OUTCOME_UNCOVERED:
+        return arena_printf(
+            arena,
+            "%u of %u backends are missing (no usable sample within max_age, %s), so coverage is "
+            "%.0f%% and min_coverage is %.0f%%; check their scrapes, and their weight, subtract "
+            "and ready series if there are any",
+            verdict->counts[STATE_MISSING],
+            verdict->counts[STATE_MISSING] + verdict->counts[STATE_FRESH] +
+                verdict->counts[STATE_HELD],
+            time_describe(condition_max_age(group->signal->settings->max_age, verdict->interval))
+                .text,
+            100 * verdict->coverage, 100 * group->signal->settings->min_coverage);
+    case OUTCOME_INVALID:
+        return "its backends give only NaN or infinity; check the exporter";
+    case OUTCOME_SILENT:
+        return "all its backends fell silent without ending; check their exporter or sender";
+    case OUTCOME_TOO_NEW:
+        return "its backends are too new to have two samples; this passes by itself";
+    default:
+        return NULL;
+    }
+}
+
+static const char *about(const struct group *group, const char *verb, const char *cause,
+                         struct arena *arena)
+{
+    struct buffer name = {0};
+    labels_write(&name, group->labels);
+    const char *text = arena_printf(arena, "signal %s %s: %s", name.data, verb, cause);
+    buffer_free(&name);
+    return text;
+}
+
+bool answer_element(struct group *group, millis time, millis now, struct arena *arena,
+                    struct element *element)
+{
+    const struct signal_settings *settings = group->signal->settings;
+    const struct answer *answer = answer_of(group, time, now);
+    const struct verdict *verdict = &answer->verdict;
+    const uint32_t *counts = verdict->counts;
+    *element = (struct element){
+        .labels = group->labels,
+        .value = settings->window ? answer->windowed.value : verdict->value,
+        .evidence = {verdict->origin,
+                     {counts[STATE_FRESH], counts[STATE_HELD], counts[STATE_MISSING]}},
+    };
+    bool is_absent = verdict->outcome == OUTCOME_ABSENT;
+    /* A workload that scales to zero does so through its window, like any other fall. */
+    if (is_absent && !(settings->window && settings->absent == ABSENT_ZERO &&
+                       answer->windowed.bucket_count > 0)) {
+        return false;
+    }
+    if (verdict->origin == NO_ORIGIN && verdict->outcome <= OUTCOME_ABSENT) {
+        element->evidence.origin = time_min(answer_read_at(group->signal), time);
+    }
+
+    const char *cause = answer_doubt(group->signal, verdict->interval, is_absent, time, arena);
+    cause = cause ? cause : describe_refusal(group, verdict, arena);
+    if (cause) {
+        element->evidence.refusal = about(group, "is refused", cause, arena);
+    } else if (verdict->is_estimate) {
+        cause = arena_printf(arena, "its missing backends (%u) carry the mean load of the others",
+                             counts[STATE_MISSING]);
+        element->evidence.warning = about(group, "is an estimate", cause, arena);
+    }
+    return true;
+}
