@@ -9,7 +9,6 @@ import ssl
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -143,7 +142,10 @@ class Server:
             return client.poll(query, at=at, prefix=prefix, headers=headers)
 
     def await_value(self, query: str, value: float) -> Reading:
-        return eventually(partial(self.poll, query), lambda reading: reading.value == value)
+        def has_value(reading: Reading) -> bool:
+            return reading.value == value
+
+        return eventually(lambda: self.poll(query), has_value)
 
     def metrics(self) -> Metrics:
         reply = self.get("/metrics")
