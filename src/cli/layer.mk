@@ -1,0 +1,15 @@
+bin_PROGRAMS += freshet
+freshet_LDADD = libio.a libcore.a $(NET_LIBS) $(CORE_LIBS)
+freshet_SOURCES = \
+	src/cli/check.c \
+	src/cli/commands.c \
+	src/cli/commands.h \
+	src/cli/flags.c \
+	src/cli/flags.h \
+	src/cli/keda.c \
+	src/cli/main.c \
+	src/cli/schema.c
+
+EXTRA_DIST += docs/configuration.md docs/freshet.schema.json \
+	examples/activator examples/gpu-pools examples/http-latency examples/scale-to-zero \
+	examples/vllm-saturation
