@@ -51,48 +51,77 @@ const struct entry *document_find(const struct node *node, struct text key)
     return NULL;
 }
 
-static bool fail_at(const struct reader *reader, size_t line, const char *message)
+static void report(const struct reader *reader, size_t line, const char *message)
 {
     struct text key = document_key_name(reader->key);
-    return FAIL(reader->error, ERROR_INVALID, "%s:%zu: %.*s%s%s", reader->path, line,
-                TEXT_FORMAT(key), key.length ? ": " : "", message);
+    error_format(reader->error, ERROR_INVALID, "%s:%zu: %.*s%s%s", reader->path, line,
+                 TEXT_FORMAT(key), key.length ? ": " : "", message);
 }
 
-static bool fail_here(const struct reader *reader, const char *message)
-{
-    return fail_at(reader, reader->event.start_mark.line + 1, message);
-}
+#define FAIL_AT(reader, line, message) (report(reader, line, message), false)
+#define FAIL_HERE(reader, message) FAIL_AT(reader, (reader)->event.start_mark.line + 1, message)
 
-static bool fail_encoding(struct reader *reader)
+static size_t line_at(struct text yaml, size_t offset)
 {
     size_t line = 1;
-    for (size_t i = 0; i < reader->parser.problem_offset && i < reader->yaml.length; i++) {
-        line += reader->yaml.data[i] == '\n';
+    for (size_t i = 0; i < offset && i < yaml.length; i++) {
+        line += yaml.data[i] == '\n';
     }
-    reader->key = TEXT(""); /* decoding runs far ahead of parsing */
-    return fail_at(reader, line,
-                   arena_printf(reader->arena, "%s; save the file as plain UTF-8 text",
-                                reader->parser.problem));
+    return line;
+}
+
+static bool fail_encoding(const struct reader *reader)
+{
+    return FAIL(reader->error, ERROR_INVALID, "%s:%zu: %s; save the file as plain UTF-8 text",
+                reader->path, line_at(reader->yaml, reader->parser.problem_offset),
+                reader->parser.problem);
+}
+
+/* The first line that holds these bytes, or SIZE_MAX. */
+static size_t line_with(struct text yaml, const char *bytes)
+{
+    const char *found = memmem(yaml.data, yaml.length, bytes, strlen(bytes));
+    return found ? line_at(yaml, (size_t)(found - yaml.data)) : SIZE_MAX;
+}
+
+/* Moves `line` back where the slip lies before the place at which the parser gave up. */
+static const char *find_cure(const struct reader *reader, const char *problem, size_t *line)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    size_t no_break_line = line_with(reader->yaml, ":\u00a0");
+    if (no_break_line <= *line) {
+        *line = no_break_line;
+        return "a no-break space follows the colon; type it again as a plain space";
+    }
+    if (line_with(reader->yaml, "```") == *line) {
+        return "remove the ``` lines, which belong to Markdown";
+    }
+    if (strstr(problem, "tab character") || strstr(problem, "cannot start any token")) {
+        return "indent with spaces, not tabs, and quote a value that starts with @, ` or %";
+    }
+    if (strstr(problem, "escape") || strstr(problem, "hexdecimal")) {
+        return "a backslash is special in double quotes, so use 'single quotes'";
+    }
+    if (parser->context && strstr(parser->context, "quoted scalar")) {
+        *line = parser->context_mark.line + 1;
+        return "close the quote that opens on this line";
+    }
+    if (parser->context && strstr(parser->context, "simple key")) {
+        *line = parser->context_mark.line + 1;
+    }
+    return "check the indentation and the space after each colon, and " QUOTING_CURE;
 }
 
 static bool fail_syntax(const struct reader *reader)
 {
-    const yaml_parser_t *parser = &reader->parser;
-    const char *problem = parser->problem ? parser->problem : "out of memory";
-    const char *cure = "check the indentation and the space after each colon, and " QUOTING_CURE;
-    size_t line = parser->problem_mark.line + 1;
-    if (strstr(problem, "tab character") || strstr(problem, "cannot start any token")) {
-        cure = "indent with spaces, not tabs, and quote a value that starts with @, ` or %";
-    } else if (strstr(problem, "escape") || strstr(problem, "hexdecimal")) {
-        cure = "a backslash is special in double quotes, so use 'single quotes'";
-    } else if (parser->context && strstr(parser->context, "quoted scalar")) {
-        cure = "close the quote that opens on this line";
-        line = parser->context_mark.line + 1;
-    } else if (parser->context && strstr(parser->context, "simple key")) {
-        line = parser->context_mark.line + 1;
-    }
-    return fail_at(reader, line,
-                   arena_printf(reader->arena, "invalid YAML (%s); %s", problem, cure));
+    const char *problem = reader->parser.problem ? reader->parser.problem : "out of memory";
+    size_t line = reader->parser.problem_mark.line + 1;
+    const char *cure = find_cure(reader, problem, &line);
+    struct text key = document_key_name(reader->key);
+    const char *where =
+        key.length ? arena_printf(reader->arena, " after `%.*s`", TEXT_FORMAT(key)) : "";
+    return FAIL(reader->error, ERROR_INVALID, "%s:%zu: invalid YAML%s (%s); %s", reader->path, line,
+                where, problem, cure);
 }
 
 static bool advance(struct reader *reader)
@@ -108,7 +137,7 @@ static bool grow(struct reader *reader, size_t size)
 {
     reader->size += size;
     return reader->size <= SETTINGS_MAX_BYTES ||
-           fail_here(reader, "the configuration passes 16 MiB here, with its aliases written "
+           FAIL_HERE(reader, "the configuration passes 16 MiB here, with its aliases written "
                              "out; split the signals among several freshets");
 }
 
@@ -119,7 +148,7 @@ static bool read_scalar(struct reader *reader, struct node *node)
     const yaml_event_t *event = &reader->event;
     struct text text = {(const char *)event->data.scalar.value, event->data.scalar.length};
     if (memchr(text.data, '\0', text.length)) {
-        return fail_here(reader, "holds a NUL character; remove it");
+        return FAIL_HERE(reader, "holds a NUL character; remove it");
     }
     node->text = arena_copy(reader->arena, text);
     node->is_quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
@@ -153,17 +182,18 @@ static bool read_entry(struct reader *reader, size_t depth, struct entry *entry)
         return false;
     }
     if (key->kind == NODE_LIST || key->kind == NODE_MAP) {
-        return fail_at(reader, entry->line,
+        return FAIL_AT(reader, entry->line,
                        "a key must be a name; fill in any {{ template }}, and " QUOTING_CURE);
     }
-    entry->key = key->text;
+    struct text earlier_key = reader->key;
+    reader->key = entry->key = key->text;
     if (!advance(reader)) {
         return false;
     }
-    /* A word that no colon follows may be the tail of a secret that held a comma. */
-    if (reader->event.end_mark.index > reader->event.start_mark.index ||
-        reader->event.type != YAML_SCALAR_EVENT) {
-        reader->key = key->text;
+    /* A word that no value follows may be the tail of a secret that held a comma. */
+    if (reader->event.type == YAML_SCALAR_EVENT &&
+        reader->event.end_mark.index == reader->event.start_mark.index) {
+        reader->key = earlier_key;
     }
     return read_node(reader, depth + 1, &entry->value);
 }
@@ -172,7 +202,7 @@ static bool merge(struct reader *reader, struct node *map, struct table *keys,
                   const struct entry *source)
 {
     if (source->value->kind != NODE_MAP) {
-        return fail_at(reader, source->line, "<< takes an alias of a map, or a list of them");
+        return FAIL_AT(reader, source->line, "<< takes an alias of a map, or a list of them");
     }
     ARRAY_EACH(entry, &source->value->entries) {
         if (!names_get(keys, entry->key)) {
@@ -211,7 +241,7 @@ static bool read_entries(struct reader *reader, size_t depth, struct node *map, 
         }
         if (names_get(keys, entry.key)) {
             reader->key = entry.value->kind == NODE_NULL ? reader->key : entry.key;
-            return fail_at(reader, entry.line,
+            return FAIL_AT(reader, entry.line,
                            "this key is given twice; remove one, or put \"- \" before it if it "
                            "starts the next item of a list");
         }
@@ -239,7 +269,7 @@ static bool read_alias(struct reader *reader, struct node **result)
 {
     *result = names_get(&reader->anchors, text_of((const char *)reader->event.data.alias.anchor));
     if (!*result) {
-        return fail_here(reader, "this *alias has no &anchor above it; quote a value that "
+        return FAIL_HERE(reader, "this *alias has no &anchor above it; quote a value that "
                                  "starts with *");
     }
     return grow(reader, (*result)->size);
@@ -273,11 +303,11 @@ static bool read_node(struct reader *reader, size_t depth, struct node **result)
     struct node *node = *result = arena_alloc(reader->arena, 1, sizeof *node);
     node->line = reader->event.start_mark.line + 1;
     if (depth > MAX_DEPTH) {
-        return fail_here(reader, "nested more than 32 deep; check the brackets and indentation");
+        return FAIL_HERE(reader, "nested more than 32 deep; check the brackets and indentation");
     }
     struct properties properties = properties_of(&reader->event);
     if (properties.tag && !text_is(text_of((const char *)properties.tag), YAML_STR_TAG)) {
-        return fail_here(reader, "!tags are not supported; quote a value that starts with !");
+        return FAIL_HERE(reader, "!tags are not supported; quote a value that starts with !");
     }
     struct text anchor = {0};
     if (properties.anchor) {
@@ -302,7 +332,7 @@ static bool read_stream(struct reader *reader, struct node **root)
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT) {
             /* A file caught while it is being rewritten is empty, and must not drop the signals. */
-            return *root || fail_at(reader, 1, "the file has no settings; start with `upstream:`");
+            return *root || FAIL_AT(reader, 1, "the file has no settings; start with `upstream:`");
         }
         if (reader->event.type == YAML_DOCUMENT_START_EVENT) {
             struct node *node;
@@ -311,7 +341,7 @@ static bool read_stream(struct reader *reader, struct node **root)
             }
             reader->key = TEXT("");
             if (node->kind != NODE_NULL && *root) {
-                return fail_at(reader, node->line,
+                return FAIL_AT(reader, node->line,
                                "a second YAML document starts here; remove the --- and join "
                                "the two");
             }

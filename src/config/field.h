@@ -52,9 +52,9 @@ struct field {
     size_t offset;
     const struct value_type *type; /* either this or `section` */
     const struct section *section;
-    enum shape shape;
     size_t named_size;   /* SHAPE_NAMED: the size of one struct */
     size_t named_offset; /* and where its value goes */
+    enum shape shape;
 
     bool is_required;
     bool refuses_empty;         /* an empty list would silently switch something off */
@@ -83,6 +83,7 @@ extern const struct value_type expression_type, input_type, selector_type;
 
 /* As in "1s to 1d", or "sum, avg or max". Adds nothing for a field that takes any value. */
 void field_write_range(struct buffer *out, const struct field *field);
+const char *field_describe_range(struct loader *loader, const struct field *field);
 
 /* addresses.c */
 extern const struct value_type address_type, url_type;

@@ -60,7 +60,8 @@ static bool read_scalar(struct loader *loader, struct place place, const struct 
                       type->expected, node->kind == NODE_LIST ? "list" : "map");
     }
     if (node->kind == NODE_NULL || node->text.length == 0) {
-        return REJECT(loader, place, "has no value; give it %s, or remove it", type->expected);
+        return REJECT(loader, place, "has no value; expected %s",
+                      field->choices ? field_describe_range(loader, field) : type->expected);
     }
     /* In a value that is valid anyway they may be meant, unless they stand in for YAML's own. */
     const char *lookalike = find_lookalike(node->text);

@@ -20,3 +20,5 @@ libcore_a_SOURCES += \
 	src/config/signal_checks.c \
 	src/config/tables.c \
 	src/config/values.c
+
+check_PROGRAMS += tests/unit/config_test

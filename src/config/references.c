@@ -168,6 +168,7 @@ static bool link_saturation(struct graph *graph, struct vertex *vertex)
     struct loader *loader = graph->loader;
     struct signal_settings *signal = &vertex->signal;
     struct place map = place_of_key(loader, vertex->place, "saturation");
+    const struct vertex *first = NULL;
     ARRAY_EACH(threshold, &signal->saturation) {
         struct place place = place_of_key(loader, map, threshold->signal.data);
         const struct vertex *source = add_source(graph, vertex, place, threshold->signal);
@@ -178,12 +179,13 @@ static bool link_saturation(struct graph *graph, struct vertex *vertex)
             return REJECT(loader, place,
                           "is not an `input` signal; name those only, or use `expr` here");
         }
-        if (threshold == signal->saturation.items) {
+        if (!first) {
+            first = source;
             signal->by = source->signal.by;
         } else if (!are_same_labels(&signal->by, &source->signal.by)) {
             return REJECT(loader, place,
                           "is grouped differently from `%s`; give both the same `by`",
-                          signal->saturation.items[0].signal.data);
+                          first->signal.name.data);
         }
     }
     return true;

@@ -36,7 +36,7 @@ void field_write_range(struct buffer *out, const struct field *field)
     }
 }
 
-static const char *describe_range(struct loader *loader, const struct field *field)
+const char *field_describe_range(struct loader *loader, const struct field *field)
 {
     struct buffer out = {0};
     field_write_range(&out, field);
@@ -55,7 +55,7 @@ static bool check_range(struct loader *loader, struct place place, const struct 
     bool is_low = field->excludes_minimum ? number <= field->minimum : number < field->minimum;
     if (is_low || (field->maximum > 0 && number > field->maximum)) {
         return REJECT(loader, place, "%s is out of range; it must be %s",
-                      loader_quote(loader, place.node->text), describe_range(loader, field));
+                      loader_quote(loader, place.node->text), field_describe_range(loader, field));
     }
     return true;
 }
@@ -91,7 +91,7 @@ static bool parse_choice(struct loader *loader, struct place place, const struct
         suggestion.best.length > 0
             ? arena_printf(&loader->scratch, "; did you mean `%s`?", suggestion.best.data)
             : "";
-    return REJECT(loader, place, "expected %s, but found %s%s", describe_range(loader, field),
+    return REJECT(loader, place, "expected %s, but found %s%s", field_describe_range(loader, field),
                   loader_quote(loader, place.node->text), hint);
 }
 
@@ -266,7 +266,7 @@ _Static_assert(sizeof(enum aggregation) == sizeof(unsigned), "choices are stored
 
 const struct value_type choice_type = {
     .name = "choice",
-    .expected = "one word",
+    .expected = "one of a fixed set of words",
     .json_type = "string",
     .size = sizeof(unsigned),
     .parse = parse_choice,
@@ -322,7 +322,7 @@ const struct value_type path_type = {
 
 const struct value_type label_type = {
     .name = "label",
-    .expected = "a label name of letters, digits and _, not starting with a digit",
+    .expected = "a label name of ASCII letters, digits and _, not starting with a digit",
     .json_pattern = "^[a-zA-Z_][a-zA-Z0-9_]*$",
     .parse = parse_label,
     TEXT_VALUE,
@@ -330,7 +330,7 @@ const struct value_type label_type = {
 
 const struct value_type signal_name_type = {
     .name = "metric name",
-    .expected = "a metric name of letters, digits, _ and :, not starting with a digit",
+    .expected = "a metric name of ASCII letters, digits, _ and :, not starting with a digit",
     .json_pattern = "^[a-zA-Z_:][a-zA-Z0-9_:]*$",
     .parse = parse_signal_name,
     TEXT_VALUE,
