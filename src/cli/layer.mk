@@ -10,6 +10,4 @@ freshet_SOURCES = \
 	src/cli/main.c \
 	src/cli/schema.c
 
-EXTRA_DIST += docs/configuration.md docs/freshet.schema.json \
-	examples/activator examples/gpu-pools examples/http-latency examples/scale-to-zero \
-	examples/vllm-saturation
+EXTRA_DIST += docs/configuration.md docs/freshet.schema.json

@@ -196,7 +196,8 @@ static bool reject_cycle(struct loader *loader, const struct vertex *first,
                          const struct vertex *last)
 {
     const char *cycle = first->signal.name.data;
-    for (const struct vertex *vertex = last; vertex != first->reader; vertex = vertex->reader) {
+    for (const struct vertex *vertex = last; vertex && vertex != first->reader;
+         vertex = vertex->reader) {
         cycle = arena_printf(&loader->scratch, "%s -> %s", vertex->signal.name.data, cycle);
     }
     return REJECT_KEY(loader, first->place, "expr", "is a cycle (%s); remove one reference", cycle);
