@@ -7,19 +7,20 @@ from pathlib import Path
 
 FIRST_IO_LAYER = "net"
 IO_HEADER = re.compile(
-    r"(event2|curl|openssl|nghttp2|netinet|arpa)/.*"
-    r"|(event|evhttp|netdb|poll|pthread|threads|signal|unistd|fcntl|dirent)\.h"
-    r"|sys/(socket|un|epoll|eventfd|select|ioctl|time|timerfd)\.h"
+    r"<(event2|curl|openssl|nghttp2|netinet|arpa)/.*>"
+    r"|<(event|evhttp|netdb|poll|pthread|threads|signal|unistd|fcntl|dirent)\.h>"
+    r"|<sys/(socket|un|epoll|eventfd|select|ioctl|time|timerfd)\.h>"
 )
-INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"][^>"]+[>"])')
 
 
 def fault(header: str, layer: str, layers: list[str]) -> str | None:
-    """Why `layer` may not include `header`, if it may not."""
+    """Why `layer` may not include `header`, which has its quotes or brackets, if it may not."""
+    top, *rest = header[1:-1].split("/")
     position = layers.index(layer)
-    if ".." in header or header.startswith("src/"):
+    if top in ("..", "src"):
         return "another folder's private header"
-    if header.startswith("freshet/") and header.split("/")[1] not in layers[: position + 1]:
+    if top == "freshet" and rest[0] not in layers[: position + 1]:
         return f"not in a layer before {layer}"
     if position < layers.index(FIRST_IO_LAYER) and IO_HEADER.fullmatch(header):
         return "the core does no I/O"
