@@ -1,3 +1,4 @@
+# The demo names its Prometheus with --upstream.
 signals:
   - name: llm_queue
     input: vllm:num_requests_waiting
