@@ -29,9 +29,21 @@ static struct samples visible(struct condition *condition, const struct series *
     return samples;
 }
 
-/* With few gaps of its own, one outage would set a series' interval, so its target's is safer. */
-static millis choose_interval(struct samples own, struct samples ups)
+static bool follows_scrapes(struct samples own, struct samples ups)
 {
+    struct samples before = samples_until(ups, samples_last(own).time);
+    return before.count > 0 && samples_last(before).time == samples_last(own).time;
+}
+
+/*
+ * Failed scrapes must not stretch a series' interval, nor one outage that of a series with few
+ * gaps. Only an exporter that sets its own timestamps, and so gets no marker, has its own pace.
+ */
+static millis choose_interval(struct samples own, bool has_marker, struct samples ups)
+{
+    if (ups.count > 1 && (has_marker || follows_scrapes(own, ups))) {
+        return samples_interval(ups);
+    }
     millis interval = samples_interval(own);
     if (own.count > INTERVAL_GAPS) {
         return interval;
@@ -80,6 +92,18 @@ static bool is_failure(const struct condition *condition, struct samples scrapes
     return true;
 }
 
+/* One good scrape proves nothing: after a failure or an outage, its `up` may be read first. */
+static bool is_passed_over(const struct condition *condition, struct samples ups)
+{
+    struct samples scrapes = samples_after(ups, samples_last(condition->samples).time);
+    if (condition->target != TARGET_UP || scrapes.count < 2) {
+        return false;
+    }
+    struct sample before = scrapes.items[scrapes.count - 2];
+    return before.value > 0 &&
+           !samples_is_gap(samples_last(scrapes).time - before.time, samples_interval(ups));
+}
+
 static struct condition ended(struct condition condition, millis at, millis ttl)
 {
     condition.state = STATE_GONE;
@@ -104,7 +128,7 @@ struct condition series_condition(const struct series *series, const struct tole
 
     millis newest = samples_last(condition.samples).time;
     struct samples ups = visible(&condition, series_up(series), time);
-    condition.interval = choose_interval(condition.samples, ups);
+    condition.interval = choose_interval(condition.samples, marker != TIME_MAX, ups);
     condition.max_age = condition_max_age(tolerance->max_age, condition.interval);
     condition.target = judge_target(&condition, ups, time);
     if (condition.target == TARGET_LEFT) {
@@ -126,7 +150,9 @@ struct condition series_condition(const struct series *series, const struct tole
         condition.state = is_lost ? STATE_HELD : STATE_FRESH;
         return condition;
     }
-    if (ups.count > 0 && (is_lost || samples_last(ups).value == 0)) {
+    condition.is_passed_over = is_passed_over(&condition, ups);
+    bool may_return = condition.target == TARGET_UP && !condition.is_passed_over;
+    if (ups.count > 0 && (is_lost || may_return || samples_last(ups).value == 0)) {
         condition.forgotten_at = time_max(
             condition.forgotten_at, samples_last(ups).time + condition.max_age + tolerance->ttl);
     }

@@ -8,6 +8,9 @@
 /* For how long after a break the samples are searched for its end. */
 #define SEARCH_TIME (5 * MINUTE)
 
+/* How long after a scrape has begun its samples may still be unread. */
+#define READ_TIME SECOND
+
 struct continuity continuity_start(void)
 {
     return (struct continuity){
@@ -15,6 +18,7 @@ struct continuity continuity_start(void)
         .has_failed = true,
         .watched_since = TIME_MAX,
         .collecting_since = TIME_MAX,
+        .earlier_since = TIME_MAX,
         .complete_at = TIME_MIN,
         .silent_from = TIME_MAX,
         .heard_at = TIME_MIN,
@@ -29,8 +33,12 @@ bool continuity_read(struct continuity *continuity, millis now)
             !continuity_is_partial(continuity, 0, continuity->read_at)) {
             continuity->complete_at = continuity->read_at;
         }
+        if (continuity->collecting_since != TIME_MAX) {
+            continuity->earlier_since = continuity->collecting_since;
+        }
         continuity->watched_since = now;
         continuity->collecting_since = TIME_MAX;
+        continuity->has_long_series = false;
     }
     continuity->has_failed = false;
     continuity->read_at = now;
@@ -54,30 +62,65 @@ void continuity_observe(struct continuity *continuity, struct samples samples, b
     if (is_up) {
         note_scrape(continuity, samples);
     }
-    if (now > continuity->watched_since + SEARCH_TIME || sample_is_marker(samples_last(samples))) {
+    /* A series that has no sample since the break cannot tell how long that was. */
+    struct sample last = samples_last(samples);
+    if (now > continuity->watched_since + SEARCH_TIME || sample_is_marker(last) ||
+        last.time <= continuity->complete_at + READ_TIME) {
         return;
     }
     millis interval = samples_interval(samples);
-    if (interval == 0 || samples_is_gap(now - samples_last(samples).time - SECOND, interval)) {
+    if (interval == 0 || samples_is_gap(now - last.time - READ_TIME, interval)) {
         return;
+    }
+    /* A single gap may be the break itself, so it serves only while there is nothing better. */
+    if (samples.count == 2 && continuity->has_long_series &&
+        samples_is_gap(interval, continuity->longest_interval)) {
+        return;
+    }
+    if (samples.count > 2 && !continuity->has_long_series) {
+        continuity->has_long_series = true;
+        continuity->collecting_since = TIME_MAX;
+        continuity->longest_interval = 0;
     }
     size_t first = samples.count - 1;
     while (first > 0 &&
            !samples_is_gap(samples.items[first].time - samples.items[first - 1].time, interval)) {
         first--;
     }
-    if (first < samples.count - 1) {
-        continuity->longest_interval = time_max(continuity->longest_interval, interval);
-    }
+    continuity->longest_interval = time_max(continuity->longest_interval, interval);
     continuity->collecting_since =
         time_min(continuity->collecting_since, samples.items[first].time);
+}
+
+static bool follows_start(const struct continuity *continuity, millis span, millis time)
+{
+    return (time >= continuity->collecting_since && time < continuity->collecting_since + span) ||
+           (time >= continuity->earlier_since && time < continuity->earlier_since + span);
+}
+
+bool continuity_began_with(const struct continuity *continuity, millis interval, millis time)
+{
+    /* The round's very first scrape may be up to an interval before the first that was noticed. */
+    interval = interval ? interval : DEFAULT_INTERVAL;
+    return follows_start(continuity, 2 * interval, time + interval);
 }
 
 bool continuity_is_partial(const struct continuity *continuity, millis interval, millis time)
 {
     interval = interval ? interval : continuity->longest_interval;
     interval = interval ? interval : DEFAULT_INTERVAL;
-    return time >= time_min(continuity->watched_since, continuity->collecting_since) &&
-           time < continuity->collecting_since + interval &&
-           time < continuity->watched_since + DISCOVERY_TIME + interval;
+    /* The last target's scrape takes time too, and is of no use here until it has been read. */
+    millis round = interval + interval / 5;
+    time = time_min(time, continuity->read_at);
+    if (time >= continuity->watched_since + DISCOVERY_TIME + round) {
+        return false;
+    }
+    /* A short break within the first round leaves no gap in the targets that were seen. */
+    millis since = continuity->collecting_since;
+    if (since < continuity->watched_since && continuity->watched_since < since + 2 * interval &&
+        time >= since) {
+        return time < continuity->watched_since + round;
+    }
+    return (time >= continuity->watched_since && time < since) ||
+           follows_start(continuity, round, time);
 }

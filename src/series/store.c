@@ -9,6 +9,9 @@
 /* Long enough for every dropped series that is still alive to have been offered again. */
 #define OVERFLOW_TIME (2 * MINUTE)
 
+/* Between two looks at a series that is overdue. */
+#define LONGEST_WAIT (30 * SECOND)
+
 struct store {
     struct wheel *wheel;
     struct table series;
@@ -27,6 +30,7 @@ static void widen(struct retention *retention, const struct retention *other)
     retention->history = time_max(retention->history, other->history);
     retention->ttl = time_max(retention->ttl, other->ttl);
     retention->max_age = time_max(retention->max_age, other->max_age);
+    retention->linger = time_max(retention->linger, other->linger);
 }
 
 static void subscribe(struct store *store, struct feed *feed, const struct retention *retention)
@@ -111,7 +115,9 @@ static millis forgotten_at(const struct series *series, millis now)
     struct tolerance tolerance = {.ttl = series->retention->ttl, .read_at = TIME_MIN};
     millis time = series_condition(series, &tolerance, now).forgotten_at;
     tolerance.max_age = series->retention->max_age;
-    return time_max(time, series_condition(series, &tolerance, now).forgotten_at);
+    const struct condition condition = series_condition(series, &tolerance, now);
+    return time_max(time, condition.forgotten_at) +
+           (condition.state == STATE_GONE ? 0 : series->retention->linger);
 }
 
 static void remove_series(struct store *store, struct series *series, const struct feeds *feeds,
@@ -137,8 +143,6 @@ static void expire(struct timer *timer, millis now)
     struct series *series = CONTAINER_OF(timer, struct series, expiry);
     struct store *store = series->retention->store;
     millis earliest = samples_last(series_samples(series)).time + series->retention->ttl;
-    /* Without its `up`, a series that left with its target would look silent instead. */
-    earliest += series->is_up && series->target->member_count > 0 ? 5 * SECOND : 0;
     if (earliest > now) {
         wheel_arm(store->wheel, timer, earliest);
         return;
@@ -149,12 +153,17 @@ static void expire(struct timer *timer, millis now)
         read_at = time_min(read_at, (*feed)->read_at);
     }
     millis deadline = forgotten_at(series, now);
-    if (deadline <= read_at) {
+    if (series->is_up && series->target->member_count > 0) {
+        /* Its target's other series go first, because `up` tells how they ended. */
+        deadline = time_max(deadline, store->continuity.watched_since) + 2 * LONGEST_WAIT;
+    }
+    /* After a break, a target that is still down has yet to be reported as such. */
+    if (deadline <= read_at && !continuity_is_partial(&store->continuity, 0, now)) {
         remove_series(store, series, feeds, now);
         return;
     }
     millis wait = deadline > now ? deadline - now : now - read_at;
-    wheel_arm(store->wheel, timer, now + time_min(time_max(wait, SECOND / 2), 30 * SECOND));
+    wheel_arm(store->wheel, timer, now + time_min(time_max(wait, SECOND / 2), LONGEST_WAIT));
 }
 
 static const struct retention *share_retention(struct store *store, const struct feeds *feeds)
@@ -168,7 +177,7 @@ static const struct retention *share_retention(struct store *store, const struct
     }
     ARRAY_EACH(known, &store->shared_retentions) {
         if ((*known)->history == widest.history && (*known)->ttl == widest.ttl &&
-            (*known)->max_age == widest.max_age) {
+            (*known)->max_age == widest.max_age && (*known)->linger == widest.linger) {
             return *known;
         }
     }
@@ -238,6 +247,18 @@ static struct series *find_series(const struct store *store, struct labels label
     return NULL;
 }
 
+/* Where collecting began decides which buckets count, but only those near the break. */
+static void observe(struct store *store, const struct series *series, millis now)
+{
+    struct continuity *continuity = &store->continuity;
+    millis since = continuity->collecting_since;
+    continuity_observe(continuity, series_samples(series), series->is_up, now);
+    if (continuity->collecting_since != since) {
+        millis near = continuity->complete_at - 2 * continuity->longest_interval;
+        changes_add(&store->changes, time_max(time_min(since, continuity->collecting_since), near));
+    }
+}
+
 void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
                millis now)
 {
@@ -258,7 +279,7 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
         changes_add(&store->changes, changed);
     }
     if (series->is_up || !series->target || series->target->ups.count == 0) {
-        continuity_observe(&store->continuity, series_samples(series), series->is_up, now);
+        observe(store, series, now);
     }
 }
 
@@ -273,7 +294,7 @@ void store_begin_read(struct store *store, millis now)
 void store_read(struct store *store, struct feed *feed, millis time)
 {
     /* How far a feed is read decides what is forgotten. */
-    changes_add(&store->changes, time);
+    changes_add(&store->changes, time_min(feed->read_at, time));
     feed->read_at = time;
     feed->is_failing = false;
 }
@@ -301,7 +322,11 @@ void store_inherit(struct store *store, const struct store *old, millis now)
         const struct feed *known = router_find(&old->router, (*feed)->text);
         if (known && (*feed)->read_at == TIME_MIN) {
             (*feed)->read_at = known->read_at;
-            (*feed)->dropped_at = time_max((*feed)->dropped_at, known->dropped_at);
+            (*feed)->is_failing = known->is_failing;
+            if ((*feed)->dropped_at == TIME_MIN) {
+                (*feed)->dropped_at = known->dropped_at;
+                (*feed)->failure = known->failure;
+            }
         }
     }
     /* The old store has watched the same upstream for longer. */

@@ -19,6 +19,7 @@ struct blend {
     millis origin;
     millis lost_at;
     millis missing_at;
+    struct remains remains; /* of those that are gone */
 };
 
 /* What to blend, and how. */
@@ -138,10 +139,8 @@ static void blend_slot(struct blend *blend, struct survey *survey, const struct 
     }
     blend->was_nonzero |= source == &sources[ROLE_READY] && was_nonzero(survey, condition);
     if (reading.state == STATE_GONE) {
-        if (source == &sources[ROLE_INPUT]) {
-            const struct remains remains = remains_of(condition);
-            remains_add(&survey->remains, &remains);
-        }
+        const struct remains remains = remains_of(condition);
+        remains_add(&blend->remains, &remains);
         blend->residue += reading.residue;
         if (blend->state == STATE_GONE && condition->samples.count > 0) {
             blend->origin = samples_last(condition->samples).time;
@@ -188,6 +187,7 @@ static struct blend blend_cell(struct survey *survey, const struct request *requ
         .origin = NO_ORIGIN,
         .lost_at = TIME_MAX,
         .missing_at = TIME_MAX,
+        .remains = {TIME_MIN, TIME_MIN},
     };
     if (is_slot) {
         blend_slot(&blend, survey, request, cell);
@@ -263,10 +263,20 @@ static void apply_subtract(struct survey *survey, struct backend *backend, uint6
     backend->residue = fmax(backend->residue - part.residue, 0);
 }
 
+/* Whether a backend has no `ready` series only because nothing has been heard of it for long. */
+static bool is_readiness_lost(const struct survey *survey, const struct blend *ready)
+{
+    const struct source *source = &survey->group->signal->sources[ROLE_READY];
+    /* Once that is forgotten, only the silence of all the others can show it. */
+    const struct remains *remains =
+        tree_is_empty(&source->root) ? &source->remains : &ready->remains;
+    return remains_are_silent(remains, survey->moment.time);
+}
+
 static void apply_ready(struct survey *survey, struct backend *backend, const struct cell *cell)
 {
     struct blend ready = blend_companion(survey, ROLE_READY, tree_key(cell));
-    bool is_unready = ready.state == STATE_GONE ||
+    bool is_unready = (ready.state == STATE_GONE && !is_readiness_lost(survey, &ready)) ||
                       (state_counts(ready.state) && ready.least == 0 && ready.most == 0);
     if (!is_unready) {
         depend_on(backend, &ready, state_counts(ready.state));
@@ -285,6 +295,7 @@ struct backend backend_assess(struct survey *survey, const struct cell *cell)
     enum aggregation aggregation = signal->settings->aggregation;
     const struct request request = {&signal->sources[ROLE_INPUT], survey->dormant_is_gone, false};
     struct blend input = blend_cell(survey, &request, cell, !index_has_backend_level(signal));
+    remains_add(&survey->remains, &input.remains);
     survey->has_fresh |= input.has_fresh;
     survey->has_dormant |= input.has_dormant;
 

@@ -71,8 +71,9 @@ void history_mark_ended(struct history *history, millis time)
 {
     ARRAY_EACH(each, &history->tracks) {
         struct track *track = *each;
-        struct sample last = track->samples.items[track->samples.count - 1];
-        if (last.time < time && !sample_is_marker(last)) {
+        const struct samples samples = {track->samples.items, track->samples.count};
+        if (samples.count > 0 && samples_last(samples).time < time &&
+            !sample_is_marker(samples_last(samples))) {
             ARRAY_PUSH(&track->samples, sample_marker(time));
         }
     }

@@ -175,15 +175,12 @@ static void add_series(struct subscriber *subscriber, const struct series *serie
     arena_reset(&signal->signals->scratch);
 }
 
-static void remove_input(struct source *source, const struct series *series, millis now)
+static void remove_input(struct source *source, const struct series *series,
+                         const struct remains *remains)
 {
     struct signal *signal = source->signal;
     struct group *group = index_find_group(signal, group_labels(signal, series));
-    const struct tolerance tolerance = source_tolerance(source);
-    const struct condition condition = series_condition(series, &tolerance, now);
-    struct remains remains = remains_of(&condition);
-    remains_add(&group->remains, &remains);
-    remains_add(&signal->remains, &remains);
+    remains_add(&group->remains, remains);
 
     const struct path path = path_of(source, series);
     tree_remove(&signal->cells, &group->root, &path);
@@ -196,8 +193,12 @@ static void remove_series(struct subscriber *subscriber, const struct series *se
 {
     struct source *source = CONTAINER_OF(subscriber, struct source, subscriber);
     struct signal *signal = source->signal;
+    const struct tolerance tolerance = source_tolerance(source);
+    const struct condition condition = series_condition(series, &tolerance, now);
+    const struct remains remains = remains_of(&condition);
+    remains_add(&source->remains, &remains);
     if (source == &signal->sources[ROLE_INPUT]) {
-        remove_input(source, series, now);
+        remove_input(source, series, &remains);
     } else {
         const struct path path = path_of(source, series);
         tree_remove(&signal->cells, &source->root, &path);
@@ -221,20 +222,21 @@ void index_init(struct signal *signal)
             .signal = signal,
             .use = queries[role] ? promql_as_input(queries[role]) : NULL,
             .root = tree_root(role + 1),
+            .remains = no_remains,
         };
     }
     signal->by_label = tree_root(ROLE_COUNT + 1);
-    signal->remains = no_remains;
 
     /* A panic is rebuilt from the samples, so they reach well beyond the window that ends it. */
-    millis reach = signal_reach(signal);
-    millis needed = reach + (settings->replicas.target > 0 ? 2 * settings->window : 0) +
-                    condition_max_age(settings->max_age, 0);
+    millis replay = settings->replicas.target > 0 ? 2 * settings->window : 0;
+    millis reach = signal_reach(signal) + replay;
+    millis needed = reach + condition_max_age(settings->max_age, 0);
     signal->history = time_max(signal->signals->settings->history, needed);
     const struct retention retention = {
         .history = signal->history,
         .ttl = time_max(settings->ttl, reach ? reach + 2 * BUCKET : 0),
         .max_age = settings->max_age,
+        .linger = settings->window + replay,
     };
     for (struct source *source = signal->sources; source < signal->sources + ROLE_COUNT; source++) {
         if (source->use) {
@@ -246,7 +248,9 @@ void index_init(struct signal *signal)
 
 void index_inherit(struct signal *signal, const struct signal *old)
 {
-    remains_add(&signal->remains, &old->remains);
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        remains_add(&signal->sources[role].remains, &old->sources[role].remains);
+    }
     ARRAY_EACH(slot, &old->slots) {
         if (!*slot) {
             continue;

@@ -39,6 +39,9 @@ static struct slope measure_slope(const struct promql_use *use, const struct con
     struct slope slope = {0};
     struct sample later = samples_last(condition->samples);
     millis start = later.time - use->range;
+    /* Where most samples are lost, the usual interval is itself a gap. */
+    millis shortest = TIME_MAX;
+    millis longest = 0;
     for (size_t i = condition->samples.count - 1; i-- > 0 && later.time > start;) {
         struct sample earlier = condition->samples.items[i];
         if (sample_is_marker(earlier)) {
@@ -48,7 +51,9 @@ static struct slope measure_slope(const struct promql_use *use, const struct con
         bool is_gap = samples_is_gap(distance, condition->interval);
         bool is_reset = use->function != RANGE_DELTA && later.value < earlier.value;
         slope.has_earlier = earlier.time <= start;
-        slope.has_gap |= is_gap;
+        shortest = time_min(shortest, distance);
+        longest = time_max(longest, distance);
+        slope.has_gap |= is_gap || samples_is_gap(longest, shortest);
         /*
          * A reset hides what was counted in a gap. And the mean over a gap that began before the
          * range says less about the present than samples since then do.
@@ -65,25 +70,37 @@ static struct slope measure_slope(const struct promql_use *use, const struct con
     return slope;
 }
 
-/* A series that appears with the upstream's first samples was there before, and only unseen. */
-static bool predates_upstream(const struct source *source, const struct condition *condition)
+/*
+ * A series that appears with the upstream's first samples was there before, and only unseen. So
+ * was one whose target had been down ever since those.
+ */
+static bool predates_upstream(const struct source *source, const struct series *series,
+                              const struct condition *condition)
 {
-    millis since = store_continuity(source->signal->signals->store)->collecting_since;
-    millis interval = condition->interval ? condition->interval : DEFAULT_INTERVAL;
+    const struct continuity *continuity = store_continuity(source->signal->signals->store);
+    const struct series *up = series_up(series);
     millis first = condition->samples.items[0].time;
-    return first >= since && first < since + interval;
+    struct samples ups = up ? samples_until(series_samples(up), first - 1) : (struct samples){0};
+    while (!continuity_began_with(continuity, condition->interval, first)) {
+        if (ups.count == 0 || samples_last(ups).value != 0) {
+            return false;
+        }
+        first = ups.items[--ups.count].time;
+    }
+    return true;
 }
 
 /*
  * Prometheus takes the time before a series' first sample in the range, and after a reset, as
  * time without load. That is right for a new series only; any other is bridged by its slope.
  */
-static void read_counter(const struct source *source, struct reading *reading)
+static void read_counter(const struct source *source, const struct series *series,
+                         struct reading *reading)
 {
     const struct promql_use *use = source->use;
     const struct condition *condition = &reading->condition;
     struct slope slope = measure_slope(use, condition);
-    bool is_unseen = !slope.has_earlier && predates_upstream(source, condition);
+    bool is_unseen = !slope.has_earlier && predates_upstream(source, series, condition);
     reading->is_partial = !slope.has_earlier && use->function != RANGE_IRATE;
     if (!slope.has_gap && !is_unseen &&
         range_apply(use->function, condition->samples, samples_last(condition->samples).time,
@@ -94,24 +111,45 @@ static void read_counter(const struct source *source, struct reading *reading)
         bool is_per_second = use->function == RANGE_RATE || use->function == RANGE_IRATE;
         reading->value = slope.rise / time_seconds(slope.run);
         reading->value *= is_per_second ? 1 : time_seconds(use->range);
-    } else {
+    } else if (reading->state != STATE_MISSING) {
         reading->state = slope.has_gap || is_unseen ? STATE_MISSING : STATE_NEW;
     }
 }
 
+/* The part of a steady rise between two times that falls into (start, end]. */
+static double prorate(double rise, millis from, millis to, millis start, millis end)
+{
+    millis overlap = time_min(to, end) - time_max(from, start);
+    return overlap > 0 ? rise * (double)overlap / (double)(to - from) : 0;
+}
+
+/* Prometheus would drop a counter's last increments as soon as only one sample is in the range. */
 double reading_residue(const struct source *source, const struct condition *condition, millis time)
 {
-    if (!sums_increments(source->use->function) || condition->samples.count == 0) {
+    const struct promql_use *use = source->use;
+    if (!sums_increments(use->function) || condition->samples.count == 0) {
         return 0;
     }
-    /* The live series are read at their newest samples, which lag by half an interval on average.
-     */
-    millis end = time_max(time_floor(time, BUCKET) - condition->interval / 2,
-                          samples_last(condition->samples).time);
-    double residue;
-    bool has_residue =
-        range_apply(source->use->function, condition->samples, end, source->use->range, &residue);
-    return has_residue && isfinite(residue) ? residue : 0;
+    /* Live series are read at their newest samples, which lag half an interval on average. */
+    struct sample later = samples_last(condition->samples);
+    millis tail = condition->interval / 2;
+    millis end = time_max(time_floor(time, BUCKET) - tail, later.time);
+    millis start = end - use->range;
+    double sum = 0;
+    for (size_t i = condition->samples.count - 1; i-- > 0 && later.time + tail > start;) {
+        struct sample earlier = condition->samples.items[i];
+        if (sample_is_marker(earlier)) {
+            continue;
+        }
+        double rise = later.value < earlier.value ? later.value : later.value - earlier.value;
+        double stretch = 1 + (double)tail / (double)(later.time - earlier.time);
+        sum += prorate(rise * stretch, earlier.time, later.time + tail, start, end);
+        /* On average, it went on for as long after its last sample. */
+        tail = 0;
+        later = earlier;
+    }
+    sum /= use->function == RANGE_RATE ? time_seconds(use->range) : 1;
+    return isfinite(sum) ? sum : 0;
 }
 
 struct reading reading_take(const struct source *source, const struct series *series,
@@ -132,7 +170,7 @@ struct reading reading_take(const struct source *source, const struct series *se
         reading.value =
             moment.is_bucket ? bucket_mean(condition->samples, moment.time) : newest.value;
     } else if (needs_two_samples(use->function)) {
-        read_counter(source, &reading);
+        read_counter(source, series, &reading);
     } else {
         range_apply(use->function, condition->samples, newest.time, use->range, &reading.value);
     }

@@ -54,20 +54,32 @@ static bool select_groups(const struct view *view, struct signal *signal,
     return is_fine;
 }
 
+/* Fails unless it is certain that the signal has no more groups than those that it shows. */
+static bool check_complete(const struct signal *signal, millis time, struct arena *arena,
+                           struct error *error)
+{
+    ARRAY_EACH(operand, &signal->operands) {
+        if (!check_complete(*operand, time, arena, error)) {
+            return false;
+        }
+    }
+    const char *doubt = signal->settings->input ? answer_doubt(signal, 0, true, time, arena) : NULL;
+    return !doubt || FAIL(error, ERROR_UNAVAILABLE, "signal %s is refused: %s",
+                          signal->settings->name.data, doubt);
+}
+
 bool select_present(const struct view *view, struct signal *signal, const struct selector *selector,
                     millis time, struct arena *arena, struct promql_vector *out,
                     struct error *error)
 {
-    if (!signal->settings->input) {
-        return composite_select(view, signal, selector, time, arena, out, error);
+    bool is_selected;
+    if (signal->settings->input) {
+        out->complete_at = time_min(answer_read_at(signal), time);
+        is_selected = select_groups(view, signal, selector, time, arena, out, error);
+    } else {
+        is_selected = composite_select(view, signal, selector, time, arena, out, error);
     }
-    out->complete_at = time_min(answer_read_at(signal), time);
-    if (!select_groups(view, signal, selector, time, arena, out, error)) {
-        return false;
-    }
-    const char *doubt = out->elements.count ? NULL : answer_doubt(signal, 0, true, time, arena);
-    return !doubt || FAIL(error, ERROR_UNAVAILABLE, "signal %s is refused: %s",
-                          signal->settings->name.data, doubt);
+    return is_selected && (out->elements.count > 0 || check_complete(signal, time, arena, error));
 }
 
 /* A matcher that no group can ever satisfy, which is a typing error and not an idle workload. */

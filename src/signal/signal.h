@@ -17,6 +17,17 @@ enum role {
     ROLE_COUNT,
 };
 
+/* What is left of series that were forgotten. */
+struct remains {
+    millis ended_at;  /* when the last one ended cleanly */
+    millis silent_at; /* when the last one was given up as silent */
+};
+
+static inline bool remains_are_silent(const struct remains *remains, millis time)
+{
+    return remains->silent_at > remains->ended_at && time < remains->silent_at + SILENCE_TIME;
+}
+
 /* One of a signal's selectors. */
 struct source {
     struct subscriber subscriber;
@@ -24,12 +35,7 @@ struct source {
     const struct promql_use *use; /* NULL if the signal has none in this role */
     struct feed *feed;
     struct cell root; /* backend, then copy if there can be copies, then series; not for input */
-};
-
-/* What is left of a group's series that were forgotten. */
-struct remains {
-    millis ended_at;  /* when the last one ended cleanly */
-    millis silent_at; /* when the last one was given up as silent */
+    struct remains remains;
 };
 
 struct group {
@@ -59,7 +65,6 @@ struct signal {
     struct ARRAY(size_t) free_slots;
     struct cell by_label; /* label, then group */
     size_t silent_group_count;
-    struct remains remains; /* of all its groups */
 };
 
 struct signals {

@@ -165,6 +165,9 @@ millis signal_covered_since(const struct signal *signal, millis now)
     /* A series is unknown before its first sample in the history, which can take an interval. */
     millis interval = store_continuity(signal->signals->store)->longest_interval;
     since = now - signal->history + (interval ? interval : DEFAULT_INTERVAL);
-    since = time_max(since, time_max(signal->remains.ended_at, signal->remains.silent_at));
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        const struct remains *remains = &signal->sources[role].remains;
+        since = time_max(since, time_max(remains->ended_at, remains->silent_at));
+    }
     return since + signal_reach(signal);
 }

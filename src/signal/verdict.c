@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* In a long rollout some backend is always held. Past this many in a row, the total is not capped.
- */
+/* In a long rollout some backend is always held. The cap looks back past this many at most. */
 #define MOST_HOLDS 24
 
 /* How finely the end of sound coverage is looked for. */
@@ -15,9 +14,12 @@ static millis horizon_of(const struct tally *tally)
     const struct group *group = tally->survey.group;
     const struct signal *signal = group->signal;
     millis range = signal->sources[ROLE_INPUT].use->range;
-    millis forgotten = time_max(group->remains.ended_at + range, group->remains.silent_at);
-    return time_max(tally->survey.moment.time - signal->history + range + tally->survey.interval,
-                    forgotten);
+    /* A series that was given up counts as forgotten, whether or not its timer has fired. */
+    const struct survey *survey = &tally->survey;
+    millis silent_at = survey->remains.silent_at <= survey->moment.time ? survey->remains.silent_at
+                                                                        : group->remains.silent_at;
+    millis forgotten = time_max(group->remains.ended_at + range, silent_at);
+    return time_max(survey->moment.time - signal->history + range + survey->interval, forgotten);
 }
 
 static bool is_sound(const struct tally *tally)
@@ -31,6 +33,14 @@ static void take_at(const struct tally *present, millis time, struct tally *past
     tally_take(present->survey.group, (struct moment){.time = time}, past);
 }
 
+static bool is_complete(const struct tally *tally)
+{
+    const struct survey *survey = &tally->survey;
+    const struct continuity *continuity = store_continuity(survey->group->signal->signals->store);
+    return tally->counting.count > 0 &&
+           !continuity_is_partial(continuity, survey->interval, survey->moment.time);
+}
+
 /*
  * Held values fill a total up to its last complete value and no further, because the load of a
  * pod that is ending has moved to the others. Sets `*complete` to that value, or to NaN.
@@ -40,6 +50,9 @@ static double settle(const struct tally *tally, millis horizon, double *complete
     /* Each step back is the value just before the held backends of the step after it were lost. */
     double floors[MOST_HOLDS];
     double ceilings[MOST_HOLDS];
+    const struct signal *signal = tally->survey.group->signal;
+    millis remembered_since =
+        tally->survey.moment.time - signal->settings->ttl + signal->sources[ROLE_INPUT].use->range;
     size_t depth = 0;
     struct tally past;
     const struct tally *step = tally;
@@ -49,9 +62,11 @@ static double settle(const struct tally *tally, millis horizon, double *complete
         floors[depth] = tally_value(step, &step->fresh, true);
         ceilings[depth] = value;
         take_at(tally, step->held_at - 1, &past);
-        if (past.counting.count == 0) {
+        if (!is_complete(&past)) {
             break;
         }
+        /* A longer chain would depend on which of the backends that left are still remembered. */
+        horizon = time_max(horizon, remembered_since);
         step = &past;
         value = tally_value(step, &step->counting, true);
         depth++;
@@ -107,8 +122,8 @@ static enum outcome judge_empty(const struct tally *tally)
     if (tally->counts[STATE_NEW] > 0) {
         return OUTCOME_TOO_NEW;
     }
-    bool is_silent = tally->counts[STATE_UNREADY] == 0 && remains->silent_at > remains->ended_at &&
-                     tally->survey.moment.time < remains->silent_at + SILENCE_TIME;
+    bool is_silent =
+        tally->counts[STATE_UNREADY] == 0 && remains_are_silent(remains, tally->survey.moment.time);
     return is_silent ? OUTCOME_SILENT : OUTCOME_ABSENT;
 }
 

@@ -48,6 +48,11 @@ static struct mean mean_of(const struct buckets *buckets, millis from, millis to
     return mean;
 }
 
+static bool is_blank(const struct buckets *buckets, millis window)
+{
+    return mean_of(buckets, first_in_window(window, buckets->end), buckets->end).count == 0;
+}
+
 static double replicas_for(const struct replicas_settings *settings, double mean, double current)
 {
     /* A mean that is a whole number of targets must not cost a replica for its rounding error. */
@@ -59,9 +64,6 @@ static struct panic step_panic(const struct signal_settings *settings, struct pa
                                double mean, double current, millis time)
 {
     const struct replicas_settings *replicas = &settings->replicas;
-    if (isnan(mean)) {
-        return panic;
-    }
     bool is_met = mean / current >= replicas->panic_threshold * replicas->target;
     double wanted = replicas_for(replicas, mean, current);
     if (panic.is_on ? wanted > panic.highest : is_met) {
@@ -97,7 +99,12 @@ static void append(const struct group *group, struct buckets *buckets)
         millis from =
             time_min(first_in_window(settings->replicas.panic_window, buckets->end), start);
         double mean = mean_value(mean_of(buckets, from, buckets->end));
-        bucket->panic = step_panic(settings, panic, mean, current, buckets->end);
+        if (!isnan(mean)) {
+            bucket->panic = step_panic(settings, panic, mean, current, buckets->end);
+        } else if (panic.is_on && is_blank(buckets, settings->window)) {
+            /* Or the next request after a spell at zero would call up the last burst's replicas. */
+            bucket->panic = (struct panic){0};
+        }
     }
 }
 

@@ -48,6 +48,7 @@ struct condition {
     millis lost_at;      /* unless fresh: when it ended, or its first sample failed to come */
     millis forgotten_at; /* unless more is heard of it or its target */
     bool fell_silent;    /* it is gone only because it was missing for longer than the ttl */
+    bool is_passed_over; /* two good scrapes in a row have come without it */
     millis until;        /* without new samples, all this holds until just before then */
 };
 
@@ -60,7 +61,7 @@ struct condition series_condition(const struct series *series, const struct tole
  */
 static inline bool condition_is_dormant(const struct condition *condition)
 {
-    return condition->state == STATE_MISSING && condition->target == TARGET_UP;
+    return condition->state == STATE_MISSING && condition->is_passed_over;
 }
 
 /* The age past which a sample does not count. Either argument may be 0, for unset or unknown. */

@@ -12,8 +12,10 @@ struct continuity {
     bool has_failed;         /* since then */
     millis watched_since;    /* reads have worked from here on */
     millis collecting_since; /* some target has been scraped without a gap from here on */
+    millis earlier_since;    /* the same, before the break */
     millis complete_at;      /* the last read before the break, if all had been seen by then */
     millis longest_interval; /* among the targets seen around the break */
+    bool has_long_series;    /* one of those has had more than two samples */
     millis silent_from;      /* when the target heard of last becomes overdue, unless it left */
     millis heard_at;
 };
@@ -26,6 +28,9 @@ bool continuity_read(struct continuity *continuity, millis now);
 /* Shows it the samples of an `up` series, or of a series that has none. */
 void continuity_observe(struct continuity *continuity, struct samples samples, bool is_up,
                         millis now);
+
+/* Whether a scrape at this time was in the upstream's first round, so that none came before it. */
+bool continuity_began_with(const struct continuity *continuity, millis interval, millis time);
 
 /* For targets scraped at this interval; 0 stands for any. */
 bool continuity_is_partial(const struct continuity *continuity, millis interval, millis time);

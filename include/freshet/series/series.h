@@ -24,6 +24,7 @@ struct retention {
     millis history; /* how far back samples are kept */
     millis ttl;
     millis max_age; /* the longest that was set */
+    millis linger;  /* how long windows still need a series that was given up as silent */
 };
 
 struct series {

@@ -6,7 +6,7 @@
 #include "freshet/signal/signals.h"
 
 struct group_report {
-    struct element element; /* refused, with the reason, when absent too */
+    struct element element; /* when absent: refused, with the reason, or else 0 */
     bool is_absent;
     uint32_t counts[STATE_COUNT]; /* backends; for `expr` and `saturation`, those of the operands */
     double coverage;
