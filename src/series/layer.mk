@@ -27,4 +27,4 @@ libcore_a_SOURCES += \
 	src/series/targets.c \
 	src/series/targets.h
 
-check_PROGRAMS += tests/unit/series_test
+check_PROGRAMS += tests/unit/series_test tests/unit/store_test

@@ -25,3 +25,17 @@ libcore_a_SOURCES += \
 	src/signal/verdict.h \
 	src/signal/window.c \
 	src/signal/window.h
+
+world_sources = \
+	tests/scenarios/process.c \
+	tests/scenarios/process.h \
+	tests/scenarios/world.c \
+	tests/scenarios/world.h
+
+check_PROGRAMS += tests/scenarios/scenario_test tests/scenarios/simulation_test
+tests_scenarios_scenario_test_SOURCES = $(world_sources) \
+	tests/scenarios/claim.c \
+	tests/scenarios/claim.h \
+	tests/scenarios/scenario_test.c
+tests_scenarios_simulation_test_SOURCES = $(world_sources) tests/scenarios/simulation_test.c
+EXTRA_DIST += tests/scenarios
