@@ -41,14 +41,14 @@ static bool follows_scrapes(struct samples own, struct samples ups)
  */
 static millis choose_interval(struct samples own, bool has_marker, struct samples ups)
 {
-    if (ups.count > 1 && (has_marker || follows_scrapes(own, ups))) {
-        return samples_interval(ups);
-    }
     millis interval = samples_interval(own);
+    millis scrape_interval = samples_interval(ups);
+    if (interval && scrape_interval && (has_marker || follows_scrapes(own, ups))) {
+        return time_min(interval, scrape_interval);
+    }
     if (own.count > INTERVAL_GAPS) {
         return interval;
     }
-    millis scrape_interval = samples_interval(ups);
     bool skips_scrapes = own.count > 2 && samples_is_gap(interval, scrape_interval);
     return scrape_interval && !skips_scrapes ? scrape_interval : interval;
 }
@@ -131,7 +131,7 @@ struct condition series_condition(const struct series *series, const struct tole
     condition.interval = choose_interval(condition.samples, marker != TIME_MAX, ups);
     condition.max_age = condition_max_age(tolerance->max_age, condition.interval);
     condition.target = judge_target(&condition, ups, time);
-    if (condition.target == TARGET_LEFT) {
+    if (ups.count > 0 && condition.target == TARGET_LEFT) {
         /* It counted, as held or missing, for as long as its target was merely down. */
         millis left_at = samples_last(ups).time;
         bool ended_before =

@@ -38,7 +38,7 @@ bool continuity_read(struct continuity *continuity, millis now)
         }
         continuity->watched_since = now;
         continuity->collecting_since = TIME_MAX;
-        continuity->has_long_series = false;
+        continuity->witness = WITNESS_SHORT;
     }
     continuity->has_failed = false;
     continuity->read_at = now;
@@ -54,6 +54,26 @@ static void note_scrape(struct continuity *continuity, struct samples ups)
                                       ? TIME_MAX
                                       : last.time + condition_max_age(0, samples_interval(ups));
     }
+}
+
+static enum witness witness_of(struct samples samples, bool is_up)
+{
+    if (samples.count > 2) {
+        return is_up ? WITNESS_LONG_UP : WITNESS_LONG;
+    }
+    return is_up ? WITNESS_SHORT_UP : WITNESS_SHORT;
+}
+
+/* A better witness overrules those before it, so the order in which they come does not matter. */
+static bool admit(struct continuity *continuity, enum witness witness, millis interval)
+{
+    if (witness > continuity->witness) {
+        continuity->witness = witness;
+        continuity->collecting_since = TIME_MAX;
+        continuity->longest_interval = 0;
+    }
+    return witness == continuity->witness ||
+           (witness == WITNESS_SHORT_UP && !samples_is_gap(interval, continuity->longest_interval));
 }
 
 void continuity_observe(struct continuity *continuity, struct samples samples, bool is_up,
@@ -72,15 +92,8 @@ void continuity_observe(struct continuity *continuity, struct samples samples, b
     if (interval == 0 || samples_is_gap(now - last.time - READ_TIME, interval)) {
         return;
     }
-    /* A single gap may be the break itself, so it serves only while there is nothing better. */
-    if (samples.count == 2 && continuity->has_long_series &&
-        samples_is_gap(interval, continuity->longest_interval)) {
+    if (!admit(continuity, witness_of(samples, is_up), interval)) {
         return;
-    }
-    if (samples.count > 2 && !continuity->has_long_series) {
-        continuity->has_long_series = true;
-        continuity->collecting_since = TIME_MAX;
-        continuity->longest_interval = 0;
     }
     size_t first = samples.count - 1;
     while (first > 0 &&

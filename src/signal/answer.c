@@ -93,6 +93,17 @@ static const char *doubt_feed(const struct store *store, const struct feed *feed
     return NULL;
 }
 
+/*
+ * What was known before a short break is as good as it was during the break. A young series can
+ * take the break itself for its interval, so the targets' interval bounds this too.
+ */
+static millis bridged_until(const struct signal *signal, millis max_age)
+{
+    const struct continuity *continuity = store_continuity(signal->signals->store);
+    millis usual = condition_max_age(signal->settings->max_age, continuity->longest_interval);
+    return continuity->complete_at + time_min(max_age, usual);
+}
+
 const char *answer_doubt(const struct signal *signal, millis interval, bool is_about_absence,
                          millis time, struct arena *arena)
 {
@@ -115,8 +126,7 @@ const char *answer_doubt(const struct signal *signal, millis interval, bool is_a
                             "limits.groups_per_signal",
                             most_groups);
     }
-    /* What was known before a short break is as good as it was during the break. */
-    bool is_bridged = !is_about_absence && time <= continuity->complete_at + max_age;
+    bool is_bridged = !is_about_absence && time <= bridged_until(signal, max_age);
     if (!is_bridged && continuity_is_partial(continuity, interval, time)) {
         return "the upstream holds less than one scrape interval of data, so it has not seen every "
                "target; this passes by itself";

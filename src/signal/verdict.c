@@ -1,5 +1,7 @@
 #include "verdict.h"
 
+#include "freshet/signal/history.h"
+
 #include <math.h>
 
 /* In a long rollout some backend is always held. The cap looks back past this many at most. */
@@ -7,6 +9,12 @@
 
 /* How finely the end of sound coverage is looked for. */
 #define SEARCH_STEP (SECOND / 4)
+
+/* Limits on looking back move in whole buckets, because an answer is remembered for one. */
+static millis bucket_start(const struct tally *tally)
+{
+    return time_floor(tally->survey.moment.time, BUCKET);
+}
 
 /* The earliest time, seen from a tally's, at which all the group's samples are still in memory. */
 static millis horizon_of(const struct tally *tally)
@@ -19,7 +27,7 @@ static millis horizon_of(const struct tally *tally)
     millis silent_at = survey->remains.silent_at <= survey->moment.time ? survey->remains.silent_at
                                                                         : group->remains.silent_at;
     millis forgotten = time_max(group->remains.ended_at + range, silent_at);
-    return time_max(survey->moment.time - signal->history + range + survey->interval, forgotten);
+    return time_max(bucket_start(tally) - signal->history + range + survey->interval, forgotten);
 }
 
 static bool is_sound(const struct tally *tally)
@@ -52,7 +60,7 @@ static double settle(const struct tally *tally, millis horizon, double *complete
     double ceilings[MOST_HOLDS];
     const struct signal *signal = tally->survey.group->signal;
     millis remembered_since =
-        tally->survey.moment.time - signal->settings->ttl + signal->sources[ROLE_INPUT].use->range;
+        bucket_start(tally) - signal->settings->ttl + signal->sources[ROLE_INPUT].use->range;
     size_t depth = 0;
     struct tally past;
     const struct tally *step = tally;

@@ -25,6 +25,7 @@ static const char configuration[] =
     "- {name: oldest, input: clock, aggregation: min, max_age: 45s, ttl: 2m}\n"
     "- {name: each, input: load, aggregation: sum, by: [pod], ttl: 2m}\n";
 
+/* The replica count comes last, so that it can be left out. */
 static const char *const totals[] = {"total", "flow", "smooth", "gated", "wanted * 10"};
 
 struct simulation {
@@ -38,7 +39,8 @@ struct simulation {
     millis returns_at;  /* the upstream, from an outage */
     millis calm_until;  /* no pod fails before then, because none that is unseen can be missed */
     millis agrees_from; /* before then, the process knows more than the upstream still does */
-    millis panic_since; /* a panic can outlast the samples that began it */
+    millis panic_since;
+    millis long_panic_at; /* such a panic can outlast the samples that began it */
     size_t answers;
     size_t comparisons;
 };
@@ -172,6 +174,8 @@ static void check_answers(struct simulation *simulation)
 
     if (!may_be_in_panic(simulation)) {
         simulation->panic_since = simulation->world.now;
+    } else if (simulation->world.now - simulation->panic_since > 40 * SECOND) {
+        simulation->long_panic_at = simulation->world.now;
     }
     double truth = LOAD * (double)(simulation->world.pods.count - 1);
     for (size_t i = 0; i < COUNT_OF(totals); i++) {
@@ -185,7 +189,7 @@ static void check_answers(struct simulation *simulation)
 /* Ends the other process. */
 static void compare(struct simulation *simulation, struct process other, const char *promise)
 {
-    bool is_long_panic = simulation->world.now - simulation->panic_since > 40 * SECOND;
+    bool is_long_panic = simulation->world.now < simulation->long_panic_at + MINUTE;
     for (size_t i = 0; i < COUNT_OF(totals) - is_long_panic; i++) {
         double ours = ask(simulation, &simulation->process, totals[i]).value;
         double theirs = ask(simulation, &other, totals[i]).value;

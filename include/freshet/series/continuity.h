@@ -7,6 +7,17 @@
 
 #include "freshet/series/sample.h"
 
+/*
+ * From worst to best. The one gap of a short series may be the break itself, and only `up` has a
+ * sample for every scrape.
+ */
+enum witness {
+    WITNESS_SHORT,
+    WITNESS_LONG,
+    WITNESS_SHORT_UP,
+    WITNESS_LONG_UP,
+};
+
 struct continuity {
     millis read_at;          /* the last good read of anything */
     bool has_failed;         /* since then */
@@ -15,7 +26,7 @@ struct continuity {
     millis earlier_since;    /* the same, before the break */
     millis complete_at;      /* the last read before the break, if all had been seen by then */
     millis longest_interval; /* among the targets seen around the break */
-    bool has_long_series;    /* one of those has had more than two samples */
+    enum witness witness;    /* the best since the break */
     millis silent_from;      /* when the target heard of last becomes overdue, unless it left */
     millis heard_at;
 };
