@@ -39,9 +39,13 @@ struct node *parser_new_node(struct parser *parser, enum node_kind kind, enum va
 
 bool parser_check_depth(struct parser *parser, unsigned depth)
 {
-    return depth <= PROMQL_MOST_DEPTH ||
-           FAIL_AT(&parser->lexer, parser_position(parser),
-                   "the query nests or chains more than %d operations", PROMQL_MOST_DEPTH);
+    if (depth <= PROMQL_MOST_DEPTH) {
+        return true;
+    }
+    lexer_format_error(&parser->lexer, parser_position(parser),
+                       "the query nests or chains more than %d operations", PROMQL_MOST_DEPTH);
+    parser->lexer.error->kind = ERROR_TOO_LARGE;
+    return false;
 }
 
 bool parser_add_operand(struct parser *parser, struct node *node, struct node *operand)

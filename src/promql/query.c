@@ -56,7 +56,7 @@ static bool parse_whole(struct promql_query *query, struct error *error)
 struct promql_query *promql_parse(struct text text, struct error *error)
 {
     if (text.length > PROMQL_MOST_LENGTH) {
-        error_format(error, ERROR_INVALID, "the query is %zu bytes long; the limit is %d",
+        error_format(error, ERROR_TOO_LARGE, "the query is %zu bytes long; the limit is %d",
                      text.length, PROMQL_MOST_LENGTH);
         return NULL;
     }

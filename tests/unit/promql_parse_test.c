@@ -25,7 +25,8 @@ static void assert_invalid(const char *text, const char *message)
     if (promql_parse(text_of(text), &error) || !strstr(error.message, message)) {
         fail_msg("%.80s: wanted \"%s\", got \"%s\"", text, message, error.message);
     }
-    assert_int_equal(error.kind, ERROR_INVALID);
+    bool is_size = strstr(error.message, "bytes long") || strstr(error.message, "nests or chains");
+    assert_int_equal(error.kind, is_size ? ERROR_TOO_LARGE : ERROR_INVALID);
 }
 
 TEST(the_whole_language_parses)

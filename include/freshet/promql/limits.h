@@ -2,7 +2,7 @@
 #ifndef FRESHET_PROMQL_LIMITS_H
 #define FRESHET_PROMQL_LIMITS_H
 
-/* On the form of a query: ERROR_INVALID from promql_parse(). */
+/* On the form of a query: from promql_parse(), the first two as ERROR_TOO_LARGE. */
 #define PROMQL_MOST_LENGTH 65536 /* bytes */
 #define PROMQL_MOST_DEPTH 1000   /* brackets, calls and operators; a + b + c is two deep */
 #define PROMQL_MOST_REGEXES 256

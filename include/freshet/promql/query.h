@@ -17,7 +17,7 @@ struct promql_use {
 
 struct promql_uses ARRAY(struct promql_use);
 
-/* Copies the text. The error is ERROR_INVALID and gives the position. */
+/* Copies the text. The error gives the position, and is ERROR_INVALID but for some limits. */
 struct promql_query *promql_parse(struct text text, struct error *error);
 void promql_free(struct promql_query *query);
 
