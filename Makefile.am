@@ -28,6 +28,7 @@ include src/promql/layer.mk
 include src/wire/layer.mk
 include src/config/layer.mk
 include src/signal/layer.mk
+include src/guard/layer.mk
 include src/net/layer.mk
 include src/ingest/layer.mk
 include src/api/layer.mk
