@@ -23,6 +23,13 @@
         ROW(LIMIT_GRPC_STREAMS, "grpc_streams") \
         ROW(LIMIT_GRPC_MESSAGE_SIZE, "grpc_message_size") \
         ROW(LIMIT_GRPC_OUTPUT, "grpc_output") \
+        ROW(SAMPLES_FROM_FUTURE, "sample_ahead") \
+        ROW(LIMIT_DECOMPRESSED_SIZE, "decompressed_size") \
+        ROW(LIMIT_QUERY, "query") \
+        ROW(LIMIT_RANGE_POINTS, "range_points") \
+        ROW(LIMIT_SIGNAL_SIZE, "signal_size") \
+        ROW(LIMIT_GUARDED_QUERIES, "guarded_queries") \
+        ROW(LIMIT_GUARDED_SERIES, "guarded_series") \
     FAMILY(GAUGE, "freshet_connections", "", "Open connections from callers.") \
         ROW(CONNECTIONS, "") \
     FAMILY(COUNTER, "freshet_http_responses_total", "code", "HTTP replies, by class of status.") \
@@ -38,7 +45,33 @@
         ROW(UPSTREAM_FAILED, "failed") \
     FAMILY(COUNTER, "freshet_upstream_failovers_total", "", \
            "Times that a failure made another replica the current one.") \
-        ROW(UPSTREAM_FAILOVERS, "")
+        ROW(UPSTREAM_FAILOVERS, "") \
+    FAMILY(GAUGE, "freshet_upstream_clock_skew_seconds", "", \
+           "How far the upstream's clock is ahead of this machine's; 0 within a second.") \
+        ROW(CLOCK_SKEW, "") \
+    FAMILY(COUNTER, "freshet_reads_total", "outcome", "Reads of raw series for signals.") \
+        ROW(READS_GOOD, "good") \
+        ROW(READS_FAILED, "failed") \
+    FAMILY(COUNTER, "freshet_samples_received_total", "source", \
+           "Samples offered to the store, repeats included.") \
+        ROW(SAMPLES_READ, "read") \
+        ROW(SAMPLES_PUSHED, "write") \
+    FAMILY(GAUGE, "freshet_series", "", "Raw series in memory for signals, with the upstream's up.") \
+        ROW(SERIES, "") \
+    FAMILY(GAUGE, "freshet_guard_series", "", "Raw series in memory for guarded queries.") \
+        ROW(GUARD_SERIES, "") \
+    FAMILY(COUNTER, "freshet_answers_total", "outcome", "Instant queries, by what became of them.") \
+        ROW(ANSWERS_SIGNAL, "signal") \
+        ROW(ANSWERS_PASSED, "passed") \
+        ROW(ANSWERS_HELD, "held") \
+        ROW(ANSWERS_REFUSED, "refused") \
+        ROW(ANSWERS_UNGUARDED, "unguarded") \
+        ROW(ANSWERS_FAILED, "failed") \
+    FAMILY(COUNTER, "freshet_reloads_total", "outcome", "Attempts to reload the configuration.") \
+        ROW(RELOADS_APPLIED, "applied") \
+        ROW(RELOADS_REJECTED, "rejected") \
+    FAMILY(GAUGE, "freshet_config_ok", "", "1 unless the last attempt to reload was rejected.") \
+        ROW(CONFIG_OK, "")
 
 /* The same for histograms: FAMILY(name, label, help, bounds...), and HISTOGRAM_id. */
 #define HISTOGRAMS_TABLE(FAMILY, ROW) \

@@ -14,6 +14,7 @@ struct target {
     struct ARRAY(struct series *) ups;
     size_t member_count; /* its other series */
     struct timer visit;  /* for whoever reads the upstream; cancelled when the target is freed */
+    void *visitor;
     bool was_visited;
     char instance[];
 };

@@ -1,0 +1,54 @@
+/* Reads raw samples into one batch, by whichever protocol the upstream has. */
+#ifndef FRESHET_INGEST_FETCH_H
+#define FRESHET_INGEST_FETCH_H
+
+#include "freshet/ingest/external_labels.h"
+#include "freshet/ingest/reader.h"
+#include "freshet/series/store.h"
+
+/* The samples of a selector from a time until now. */
+struct read {
+    struct selector selector;
+    millis since;
+};
+
+struct reads ARRAY(struct read);
+
+/* What it points to must outlast the fetch. */
+struct fetch_request {
+    struct reads reads; /* made in this order */
+    size_t keep_last;   /* if not 0, only so many of each series' newest samples */
+    size_t max_size;
+    millis timeout;
+    enum lane lane;
+    const struct identity *identity;
+    /* The set is learnt anew when no series of a reply is in the store. */
+    struct external_labels *externals;
+    const struct store *store;
+};
+
+struct fetched {
+    struct batch batch; /* the callback may keep it, by leaving a zeroed one in its place */
+    size_t replica;
+    size_t histogram_series; /* left out, because they hold only native histograms */
+};
+
+/* Called once, unless cancelled, with exactly one argument NULL. The handle has ended by then. */
+typedef void fetch_callback(void *context, struct fetched *fetched, const struct error *error);
+
+struct fetch *fetch_start(struct reader *reader, const struct fetch_request *request,
+                          fetch_callback *done, void *context);
+
+/* The same for one instant query at the present. The request's reads are not used. */
+struct fetch *fetch_instant(struct reader *reader, const struct fetch_request *request,
+                            struct text query, fetch_callback *done, void *context);
+
+void fetch_cancel(struct fetch *fetch); /* NULL is allowed */
+
+/* A matcher, only for sending, of exactly these values. It sorts them. */
+struct matcher fetch_any_of(struct arena *arena, struct text name, struct texts *values);
+
+/* A copy of the selector with one more matcher. */
+struct selector fetch_narrow(struct arena *arena, struct selector selector, struct matcher matcher);
+
+#endif

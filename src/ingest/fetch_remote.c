@@ -1,0 +1,98 @@
+#include "fetch_steps.h"
+#include "freshet/wire/remote_read.h"
+
+/* Chunks are whole, so for a shorter range they are larger and cost the upstream more. */
+#define STREAMED_RANGE (6 * MINUTE)
+
+/*
+ * Prometheus takes `name="value"` on one of its external labels to mean that the series has no such
+ * label of its own. The same demand as a pattern means what it does in a query.
+ */
+static struct selector as_patterns(struct arena *arena, const struct selector *selector)
+{
+    struct selector sent = {0};
+    ARRAY_EACH(matcher, selector) {
+        struct text value = matcher->value;
+        bool is_plain = matcher->type != MATCH_EQUAL || value.length == 0 ||
+                        text_equal(matcher->name, LABEL_NAME);
+        ARENA_PUSH(arena, &sent,
+                   is_plain ? *matcher
+                            : fetch_any_of(arena, matcher->name, &(struct texts){&value, 1, 1}));
+    }
+    return sent;
+}
+
+static bool decode(struct fetch *fetch, struct error *error)
+{
+    const struct remote_read_options options = {fetch->request.max_size, fetch->request.keep_last,
+                                                fetch->request.reads.count};
+    bool is_decoded =
+        remote_read_decode_reply(fetch->content_type, buffer_text(&fetch->body), &options,
+                                 &fetch->result.batch, &fetch->result.histogram_series, error);
+    buffer_free(&fetch->body);
+    external_labels_strip(&fetch->externals, &fetch->result.batch);
+    return is_decoded;
+}
+
+static void take_decoded(struct fetch *fetch)
+{
+    struct dialect *dialect = &fetch->reader->dialect;
+    if (!fetch->has_failed) {
+        dialect->lacks_remote_read = false;
+        dialect->shift = 0;
+        fetch_check_externals(fetch);
+    } else if (fetch->error.kind == ERROR_UNSUPPORTED && fetch->is_streamed) {
+        dialect->needs_samples = true;
+        fetch_by_remote_read(fetch);
+    } else {
+        fetch_fail(fetch, &fetch->error);
+    }
+}
+
+/* Whether the status may mean that there is no such endpoint. An outage or a limit does not. */
+static bool may_lack_endpoint(int status)
+{
+    return (status >= 300 && status < 500 && status != 408 && status != 429) || status == 501;
+}
+
+static void take_reply(struct fetch *fetch)
+{
+    if (fetch->status == 200) {
+        ARRAY_EACH(pair, &fetch->request.externals->pairs) {
+            external_labels_add(&fetch->externals, *pair);
+        }
+        fetch_offload(fetch, fetch->body.length, decode, take_decoded);
+    } else if (fetch->reader->protocol == PROTOCOL_AUTO && may_lack_endpoint(fetch->status)) {
+        /* Only if the query API then works is it the endpoint that is missing. */
+        fetch->fell_back = true;
+        fetch_by_query(fetch);
+    } else {
+        fetch_fail_status(fetch);
+    }
+}
+
+void fetch_by_remote_read(struct fetch *fetch)
+{
+    struct ARRAY(struct remote_read_query) queries = {0};
+    millis earliest = fetch->now;
+    ARRAY_EACH(read, &fetch->request.reads) {
+        /* Reading into the future shows an upstream whose clock is ahead. */
+        ARENA_PUSH(&fetch->arena, &queries,
+                   (struct remote_read_query){as_patterns(&fetch->arena, &read->selector),
+                                              read->since, fetch->now + CLOCK_MOST_AHEAD});
+        earliest = time_min(earliest, read->since);
+    }
+    fetch->is_streamed =
+        fetch->now - earliest > STREAMED_RANGE && !fetch->reader->dialect.needs_samples;
+    struct buffer body = {0};
+    remote_read_encode_request(&body, queries.items, queries.count,
+                               fetch->is_streamed ? REMOTE_READ_STREAMED : REMOTE_READ_SAMPLES);
+    struct http_header headers[] = {
+        {TEXT("Content-Type"), TEXT(REMOTE_READ_CONTENT_TYPE)},
+        {TEXT("Content-Encoding"), TEXT("snappy")},
+        {TEXT("X-Prometheus-Remote-Read-Version"), TEXT(REMOTE_READ_VERSION)},
+    };
+    fetch_post(fetch, "/api/v1/read", &(struct http_headers){headers, COUNT_OF(headers), 0},
+               buffer_text(&body), take_reply);
+    buffer_free(&body);
+}

@@ -1,0 +1,121 @@
+#include "freshet/ingest/replicas.h"
+
+#include "freshet/base/memory.h"
+#include "freshet/net/log.h"
+#include "freshet/wire/query_decode.h"
+
+#include <math.h>
+
+/* How many scrapes a replica holds: sum(count_over_time(up[10m])). */
+#define PROBE "/api/v1/query?query=sum(count_over_time(up%5B10m%5D))"
+#define PROBE_PERIOD (5 * SECOND)
+#define PROBE_TIMEOUT (2 * SECOND)
+
+/* Shares of the most that any replica holds. The distance between them prevents flapping. */
+#define ENOUGH_TO_STAY 0.8
+#define ENOUGH_TO_LEAD 0.97
+
+struct probe {
+    struct replicas *replicas;
+    struct upstream_call *call;
+    double scrapes; /* NaN if it did not say */
+};
+
+struct replicas {
+    struct reader *reader;
+    loop_callback *ranked;
+    void *context;
+    struct task *task;
+    size_t waiting;
+    size_t count;
+    struct probe probes[];
+};
+
+static void rank(struct replicas *replicas)
+{
+    struct upstream *upstream = replicas->reader->upstream;
+    double most = 0;
+    for (size_t i = 0; i < replicas->count; i++) {
+        most = fmax(most, replicas->probes[i].scrapes);
+    }
+    size_t current = upstream_current(upstream);
+    for (size_t i = 0; i < replicas->count && most > 0; i++) {
+        double share = replicas->probes[i].scrapes / most;
+        if (i == current && share >= ENOUGH_TO_STAY) {
+            return;
+        }
+        if (share >= ENOUGH_TO_LEAD) {
+            LOG_INFO("changing to the first replica with complete data",
+                     log_text("url", upstream_replica(upstream, i)->url));
+            upstream_set_current(upstream, i);
+            return;
+        }
+    }
+}
+
+static void take_answer(void *context, struct http_response *response, const struct error *error)
+{
+    struct probe *probe = context;
+    struct replicas *replicas = probe->replicas;
+    struct query_summary summary;
+    struct error ignored;
+    bool is_answer = !error && response->status == 200 &&
+                     query_decode_summary(buffer_text(&response->body), &summary, &ignored);
+    probe->call = NULL;
+    probe->scrapes = !is_answer ? NAN : summary.has_value ? summary.value : 0;
+    if (--replicas->waiting == 0) {
+        rank(replicas);
+        task_after(replicas->task, PROBE_PERIOD);
+        replicas->ranked(replicas->context);
+    }
+}
+
+static void send_probes(void *context)
+{
+    static const struct http_receiver receiver = {.done = take_answer};
+    struct replicas *replicas = context;
+    if (replicas->count < 2) {
+        replicas->ranked(replicas->context);
+        return;
+    }
+    replicas->waiting = replicas->count;
+    for (size_t i = 0; i < replicas->count; i++) {
+        const struct upstream_request request = {
+            .message = {HTTP_GET, TEXT(PROBE), .timeout = PROBE_TIMEOUT, .max_body = 1 << 16},
+            .lane = LANE_OWN,
+            .uses_credentials = true,
+            .is_pinned = true,
+            .replica = i,
+        };
+        struct probe *probe = &replicas->probes[i];
+        probe->replicas = replicas;
+        probe->call = upstream_send(replicas->reader->upstream, &request, &receiver, probe);
+    }
+}
+
+struct replicas *replicas_new(struct reader *reader, loop_callback *ranked, void *context)
+{
+    size_t count = upstream_replica_count(reader->upstream);
+    struct replicas *replicas = memory_new(1, sizeof *replicas + count * sizeof(struct probe));
+    replicas->reader = reader;
+    replicas->ranked = ranked;
+    replicas->context = context;
+    replicas->count = count;
+    replicas->task = task_new(reader->loop, send_probes, replicas);
+    task_soon(replicas->task);
+    return replicas;
+}
+
+void replicas_free(struct replicas *replicas)
+{
+    if (!replicas) {
+        return;
+    }
+    for (size_t i = 0; i < replicas->count; i++) {
+        if (replicas->probes[i].call) {
+            upstream_cancel(replicas->probes[i].call);
+        }
+    }
+    task_free(replicas->task);
+    free(replicas);
+}
