@@ -8,6 +8,7 @@ freshet_SOURCES = \
 	src/cli/flags.h \
 	src/cli/keda.c \
 	src/cli/main.c \
-	src/cli/schema.c
+	src/cli/schema.c \
+	src/cli/serve.c
 
 EXTRA_DIST += docs/configuration.md docs/freshet.schema.json

@@ -1,0 +1,54 @@
+#include "generation.h"
+
+#include "freshet/config/load.h"
+
+struct shared_settings *shared_settings_new(struct settings *settings)
+{
+    struct shared_settings *shared = memory_new(1, sizeof *shared);
+    shared->settings = settings;
+    return shared;
+}
+
+struct generation *generation_new(struct reader *reader, struct shared_settings *shared,
+                                  uint64_t number, struct sync_hooks hooks)
+{
+    struct generation *generation = memory_new(1, sizeof *generation);
+    shared->holders++;
+    generation->shared = shared;
+    generation->settings = shared->settings;
+    generation->number = number;
+    generation->wheel = wheel_new(reader_now(reader));
+    generation->signals = signals_new(shared->settings, generation->wheel);
+    generation->sync =
+        sync_new(reader, signals_store(generation->signals), generation->wheel, hooks);
+    return generation_hold(generation);
+}
+
+struct generation *generation_hold(struct generation *generation)
+{
+    generation->holders++;
+    return generation;
+}
+
+void generation_release(struct generation *generation)
+{
+    if (--generation->holders > 0) {
+        return;
+    }
+    signals_free(generation->signals);
+    wheel_free(generation->wheel);
+    if (--generation->shared->holders == 0) {
+        settings_free(generation->shared->settings);
+        free(generation->shared);
+    }
+    free(generation);
+}
+
+void generation_retire(struct generation *generation)
+{
+    if (generation) {
+        sync_free(generation->sync);
+        generation->sync = NULL;
+        generation_release(generation);
+    }
+}

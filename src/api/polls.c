@@ -1,0 +1,189 @@
+#include "polls.h"
+
+#include "freshet/net/log.h"
+#include "freshet/net/stats.h"
+
+#include <sys/random.h>
+
+/* Longer than any autoscaler's polling interval. */
+#define IDLE_TIME (30 * MINUTE)
+
+/* At the limit, a query that has not been asked for this long makes way for a new one. */
+#define EVICTION_TIME (2 * MINUTE)
+
+#define TIMERS_PER_TURN 512
+
+static const struct {
+    const char *name;
+    enum stat_id stat;
+} kinds[REPLY_KIND_COUNT] = {
+    [REPLY_SIGNAL] = {"signal", STAT_ANSWERS_SIGNAL},
+    [REPLY_PASSED] = {"passed", STAT_ANSWERS_PASSED},
+    [REPLY_HELD] = {"held", STAT_ANSWERS_HELD},
+    [REPLY_REFUSED] = {"refused", STAT_ANSWERS_REFUSED},
+    [REPLY_UNGUARDED] = {"unguarded", STAT_ANSWERS_UNGUARDED},
+    [REPLY_FAILED] = {"failed", STAT_ANSWERS_FAILED},
+};
+
+const char *reply_kind_name(enum reply_kind kind)
+{
+    return kinds[kind].name;
+}
+
+void polls_init(struct polls *polls, millis now)
+{
+    *polls = (struct polls){.wheel = wheel_new(now)};
+    for (size_t kind = 0; kind < POLL_KIND_COUNT; kind++) {
+        TAILQ_INIT(&polls->lists[kind]);
+    }
+    /* Keys come from callers and hold secrets, so their hashes must not be predictable. */
+    if (getrandom(&polls->seed, sizeof polls->seed, 0) < 0) {
+        abort();
+    }
+}
+
+void polls_clear(struct polls *polls)
+{
+    for (size_t kind = 0; kind < POLL_KIND_COUNT; kind++) {
+        for (struct poll *poll = TAILQ_FIRST(&polls->lists[kind]), *next; poll; poll = next) {
+            next = TAILQ_NEXT(poll, link);
+            poll_drop(poll);
+        }
+    }
+}
+
+void polls_release(struct polls *polls)
+{
+    polls_clear(polls);
+    table_free(&polls->table, NULL);
+    wheel_free(polls->wheel);
+}
+
+bool polls_expire(struct polls *polls, millis now)
+{
+    return wheel_advance(polls->wheel, now, TIMERS_PER_TURN);
+}
+
+struct poll *polls_find(const struct polls *polls, struct text key)
+{
+    TABLE_EACH_MATCH(poll, struct poll, entry, &polls->table, text_hash(key, polls->seed)) {
+        if (text_equal(poll->key, key)) {
+            return poll;
+        }
+    }
+    return NULL;
+}
+
+static void expire(struct timer *timer, millis now)
+{
+    struct poll *poll = CONTAINER_OF(timer, struct poll, expiry);
+    if (now >= poll->asked_at + IDLE_TIME) {
+        poll_drop(poll);
+    } else {
+        poll_count_series(poll);
+        wheel_arm(poll->polls->wheel, timer, poll->asked_at + IDLE_TIME);
+    }
+}
+
+struct poll *polls_add(struct polls *polls, enum poll_kind kind, struct text key,
+                       struct promql_query *query, size_t limit, millis now)
+{
+    struct poll *oldest = TAILQ_FIRST(&polls->lists[kind]);
+    if (polls->counts[kind] >= limit) {
+        if (!oldest || now < oldest->asked_at + EVICTION_TIME) {
+            return NULL;
+        }
+        poll_drop(oldest);
+    }
+    struct poll *poll = memory_new(1, sizeof *poll);
+    poll->polls = polls;
+    poll->kind = kind;
+    poll->key = arena_copy(&poll->arena, key);
+    poll->query = query;
+    poll->asked_at = now;
+    poll->last_age = -1;
+    poll->refused_since = TIME_MAX;
+    poll->expiry.fire = expire;
+    wheel_arm(polls->wheel, &poll->expiry, now + IDLE_TIME);
+    table_add(&polls->table, &poll->entry, text_hash(key, polls->seed));
+    poll->id = (uint32_t)(poll->entry.hash >> 32);
+    TAILQ_INSERT_TAIL(&polls->lists[kind], poll, link);
+    polls->counts[kind]++;
+    return poll_hold(poll);
+}
+
+void poll_drop(struct poll *poll)
+{
+    struct polls *polls = poll->polls;
+    if (!polls) {
+        return;
+    }
+    table_remove(&polls->table, &poll->entry);
+    TAILQ_REMOVE(&polls->lists[poll->kind], poll, link);
+    wheel_cancel(&poll->expiry);
+    polls->counts[poll->kind]--;
+    polls->series_count -= poll->series_count;
+    poll->polls = NULL;
+    poll_release(poll);
+}
+
+struct poll *poll_hold(struct poll *poll)
+{
+    poll->holders++;
+    return poll;
+}
+
+void poll_release(struct poll *poll)
+{
+    if (--poll->holders > 0) {
+        return;
+    }
+    guard_free(poll->lookout.guard);
+    external_labels_free(&poll->lookout.externals);
+    promql_free(poll->query);
+    buffer_free(&poll->sound.body);
+    buffer_free(&poll->baseline.body);
+    arena_free(&poll->arena);
+    free(poll);
+}
+
+void poll_count_series(struct poll *poll)
+{
+    if (poll->polls && poll->lookout.guard) {
+        poll->polls->series_count -= poll->series_count;
+        poll->series_count = store_series_count(guard_store(poll->lookout.guard));
+        poll->polls->series_count += poll->series_count;
+    }
+}
+
+/* KEDA drops the body of an error, so the log is where its cause can be found. */
+static void log_refusal(struct poll *poll, const struct reply *reply)
+{
+    bool is_refusal = reply->error && http_status_of(reply->error->kind) >= 500;
+    if (is_refusal && poll->refused_since == TIME_MAX) {
+        poll->refused_since = reply->now;
+        LOG_WARN("refusal started", log_text("query", promql_text(poll->query)),
+                 log_error(reply->error));
+    } else if (!reply->error && reply->status == 200 && poll->refused_since != TIME_MAX) {
+        LOG_INFO("refusal ended", log_text("query", promql_text(poll->query)),
+                 log_duration("lasted", reply->now - poll->refused_since));
+        poll->refused_since = TIME_MAX;
+    }
+}
+
+void poll_record(struct poll *poll, const struct reply *reply)
+{
+    stats_count(kinds[reply->kind].stat);
+    if (!poll || !poll->polls) {
+        return;
+    }
+    struct poll_list *list = &poll->polls->lists[poll->kind];
+    TAILQ_REMOVE(list, poll, link);
+    TAILQ_INSERT_TAIL(list, poll, link);
+    poll->asked_at = reply->now;
+    poll->answers[reply->kind]++;
+    poll->last_kind = reply->kind;
+    poll->last_age = reply->origin == NO_ORIGIN ? -1 : time_max(reply->now - reply->origin, 0);
+    poll->last_coverage = reply->coverage;
+    log_refusal(poll, reply);
+}
