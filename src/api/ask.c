@@ -80,7 +80,9 @@ bool ask_parse_duration(struct text text, millis *duration)
 
 static void deliver(struct asking *asking, const struct reply *reply)
 {
-    poll_record(asking->asked_ago <= PRESENT_SPAN ? asking->poll : NULL, reply);
+    if (!asking->question->is_inquiry) {
+        poll_record(asking->asked_ago <= PRESENT_SPAN ? asking->poll : NULL, reply);
+    }
     asking->done(asking->context, reply);
 }
 
@@ -213,8 +215,13 @@ static struct waiter *pass_on(struct asking *asking, const char *guard_off)
     message.timeout = asking->timeout - time_min(asking->timeout / 25, 100);
     const struct text *nocache = form_get(&question->form, "nocache");
     const struct departure departure = {
-        &message,  &identity,    asking->poll,
-        guard_off, asking->time, nocache && text_is(*nocache, "1"),
+        &message,
+        &identity,
+        asking->poll,
+        guard_off,
+        asking->time,
+        nocache && text_is(*nocache, "1"),
+        question->is_inquiry,
     };
     return flight_join(service, &departure, asking->done, asking->context);
 }
@@ -262,6 +269,9 @@ static struct waiter *answer_unknown(struct asking *asking)
         return pass_on(asking, NULL);
     }
     const struct promql_query *query = asking->query;
+    if (asking->question->is_inquiry) {
+        return answer_signals(asking, query);
+    }
     asking->poll = polls_add(&service->polls, POLL_SIGNAL, asking->text, asking->query,
                              generation->settings->limits.guarded_queries, asking->now);
     if (asking->poll) {

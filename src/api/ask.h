@@ -13,6 +13,7 @@ struct question {
     /* As it goes to the upstream, if it does: the method, target and body. */
     struct http_message message;
     struct arena *arena; /* for scratch */
+    bool is_inquiry;     /* it is asked for an explanation, and does not count as a poll */
 };
 
 /*

@@ -20,13 +20,16 @@ void flight_land(struct flight *flight)
 {
     table_remove(&flight->service->flights, &flight->entry);
     flight->is_landing = true;
+    flight->reply.grounds.poll = flight->poll;
     flight->reply.now = reader_now(&flight->service->reader);
     while (!LIST_EMPTY(&flight->waiters)) {
         struct waiter *first = LIST_FIRST(&flight->waiters);
         const struct waiter waiter = *first;
         LIST_REMOVE(first, link);
         free(first);
-        poll_record(flight->poll, &flight->reply);
+        if (!waiter.is_inquiry) {
+            poll_record(flight->poll, &flight->reply);
+        }
         waiter.done(waiter.context, &flight->reply);
     }
     free_flight(flight);
@@ -162,6 +165,7 @@ struct waiter *flight_join(struct service *service, const struct departure *depa
     flight = flight ? flight : depart(service, departure, buffer_text(key));
     struct waiter *waiter = memory_new(1, sizeof *waiter);
     *waiter = (struct waiter){.flight = flight, .done = done, .context = context};
+    waiter->is_inquiry = departure->is_inquiry;
     LIST_INSERT_HEAD(&flight->waiters, waiter, link);
     return waiter;
 }

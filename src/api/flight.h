@@ -11,6 +11,7 @@ struct departure {
     const char *guard_off; /* why the guard will not look; NULL if it will */
     millis time;           /* that the query asks about */
     bool bypasses_shift;   /* the caller has told VictoriaMetrics not to answer from the past */
+    bool is_inquiry;       /* as in a question */
 };
 
 /* Joins an identical flight if there is one. The reply comes from the loop. */

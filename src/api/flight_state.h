@@ -11,6 +11,7 @@ struct waiter {
     struct flight *flight;
     reply_callback *done;
     void *context;
+    bool is_inquiry;
 };
 
 struct flight {

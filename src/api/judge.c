@@ -66,6 +66,7 @@ static void hold(struct flight *flight, const struct kept_answer *baseline)
 static void rule(struct flight *flight, const struct kept_answer *baseline)
 {
     struct reply *reply = &flight->reply;
+    reply->grounds.baseline = baseline;
     enum ruling ruling = ruling_for(&flight->losses, &reply->summary,
                                     baseline ? &baseline->summary : NULL, &flight->error);
     if (ruling == RULING_REFUSE) {
@@ -193,6 +194,7 @@ void judge_answer(struct flight *flight)
     millis time =
         time_min(flight->time, now - (flight->bypasses_shift ? 0 : reader->dialect.shift));
     flight->losses = guard_assess(poll->lookout.guard, time);
+    reply->grounds = (struct grounds){poll, true, time, flight->losses, reply->summary, NULL};
     reply->origin = time_min(flight->losses.origin, time);
     reply->interval = flight->losses.interval;
     reply->coverage = losses_coverage(&flight->losses);

@@ -2,6 +2,7 @@
 #ifndef FRESHET_API_REPLY_H
 #define FRESHET_API_REPLY_H
 
+#include "freshet/guard/guard.h"
 #include "freshet/net/http.h"
 #include "freshet/wire/query_decode.h"
 
@@ -13,6 +14,16 @@ enum reply_kind {
     REPLY_UNGUARDED,
     REPLY_FAILED, /* any other error, freshet's own or the upstream's */
     REPLY_KIND_COUNT,
+};
+
+/* What the ruling on a guarded answer rested on, for explanations. */
+struct grounds {
+    struct poll *poll; /* NULL if the query has none */
+    bool is_judged;    /* the guard has assessed its series, and the rest is set */
+    millis time;
+    struct losses losses;
+    struct query_summary answer;        /* the upstream's own */
+    const struct kept_answer *baseline; /* NULL if none was needed, or none was to be had */
 };
 
 /* Borrowed for the length of a callback. */
@@ -29,6 +40,7 @@ struct reply {
     millis interval;       /* the longest sample interval behind a guarded answer, or 0 */
     double coverage;       /* of a guarded answer; else NaN */
     const char *guard_off; /* why the guard did not look, or NULL */
+    struct grounds grounds;
 };
 
 typedef void reply_callback(void *context, const struct reply *reply);
