@@ -1,4 +1,4 @@
-#include "credential.h"
+#include "freshet/net/credential.h"
 
 #include "freshet/net/http.h"
 #include "freshet/net/limits.h"

@@ -3,7 +3,7 @@
 #define FRESHET_NET_GATEKEEPER_H
 
 #include "connection.h"
-#include "credential.h"
+#include "freshet/net/credential.h"
 
 struct gate_config {
     SSL_CTX *tls; /* NULL for plain text */

@@ -1,4 +1,5 @@
 libio_a_SOURCES += \
+	include/freshet/net/credential.h \
 	include/freshet/net/gate.h \
 	include/freshet/net/grpc_server.h \
 	include/freshet/net/http.h \
@@ -14,7 +15,6 @@ libio_a_SOURCES += \
 	src/net/connection.c \
 	src/net/connection.h \
 	src/net/credential.c \
-	src/net/credential.h \
 	src/net/curl_request.c \
 	src/net/curl_request.h \
 	src/net/events.h \

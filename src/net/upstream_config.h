@@ -2,7 +2,7 @@
 #ifndef FRESHET_NET_UPSTREAM_CONFIG_H
 #define FRESHET_NET_UPSTREAM_CONFIG_H
 
-#include "credential.h"
+#include "freshet/net/credential.h"
 #include "freshet/net/upstream.h"
 
 struct upstream_config {
