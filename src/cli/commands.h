@@ -17,12 +17,25 @@ struct keda_options {
     struct texts labels; /* each NAME=VALUE */
 };
 
+/* How to reach a running freshet. Secrets are in files, as any user can read a command line. */
+struct client_options {
+    const char *url; /* never NULL */
+    const char *token_file;
+    const char *user;
+    const char *password_file;
+    const char *ca_file;
+    const char *cert_file;
+    const char *key_file;
+    struct texts headers;    /* each NAME=VALUE */
+    struct texts parameters; /* likewise */
+};
+
 /* Strings are borrowed from argv. One that was left out is NULL, unless its flag has a default. */
 struct options {
     const char *operand; /* FILE, QUERY or SIGNAL; set for every command that takes one */
     const char *config;
     struct overrides overrides;
-    const char *url; /* of a running freshet; never NULL */
+    struct client_options client;
     bool json;
     bool markdown;
     bool help;

@@ -2,6 +2,10 @@ bin_PROGRAMS += freshet
 freshet_LDADD = libio.a libcore.a $(NET_LIBS) $(CORE_LIBS)
 freshet_SOURCES = \
 	src/cli/check.c \
+	src/cli/client.c \
+	src/cli/client.h \
+	src/cli/columns.c \
+	src/cli/columns.h \
 	src/cli/commands.c \
 	src/cli/commands.h \
 	src/cli/flags.c \
