@@ -1,31 +1,16 @@
 /* What the commands share. */
 #include "commands.h"
 
+#include "freshet/net/file.h"
+
 #include <errno.h>
 #include <stdio.h>
-
-#define READ_SIZE 65536
-
-/* Stops just past the limit, which the loader then reports. */
-static bool read_file(const char *path, struct buffer *contents, struct error *error)
-{
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        return FAIL(error, ERROR_INVALID, "%s: %s", path, strerror(errno));
-    }
-    while (!feof(file) && !ferror(file) && contents->length <= SETTINGS_MAX_BYTES) {
-        buffer_commit(contents, fread(buffer_reserve(contents, READ_SIZE), 1, READ_SIZE, file));
-    }
-    bool is_read = !ferror(file) || FAIL(error, ERROR_INVALID, "%s: %s", path, strerror(errno));
-    fclose(file);
-    return is_read;
-}
 
 struct settings *options_load_settings(const struct options *options, struct error *error)
 {
     struct buffer yaml = {0};
     struct settings *settings = NULL;
-    if (!options->config || read_file(options->config, &yaml, error)) {
+    if (!options->config || file_read(options->config, SETTINGS_MAX_BYTES, &yaml, error)) {
         settings = settings_load(buffer_text(&yaml), options->config, &options->overrides, error);
     }
     buffer_free(&yaml);

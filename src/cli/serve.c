@@ -28,7 +28,7 @@ struct server {
 static uint64_t sign_file(const char *path, uint64_t signature)
 {
     struct stat status;
-    if (!path || stat(path, &status) != 0) {
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
         return signature;
     }
     const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,

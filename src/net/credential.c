@@ -1,39 +1,23 @@
 #include "freshet/net/credential.h"
 
+#include "freshet/net/file.h"
 #include "freshet/net/http.h"
 #include "freshet/net/limits.h"
 #include "freshet/net/loop.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <strings.h>
-#include <unistd.h>
-
-static bool read_file(const char *path, struct buffer *content, struct error *error)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    size_t most = LIMIT_SECRET_SIZE + 1;
-    ssize_t length = file < 0 ? -1 : read(file, buffer_reserve(content, most), most);
-    int failure = errno;
-    if (file >= 0) {
-        close(file);
-    }
-    if (length < 0) {
-        return FAIL(error, ERROR_INVALID, "cannot read %s: %s", path, strerror(failure));
-    }
-    buffer_commit(content, (size_t)length);
-    return content->length < most ||
-           FAIL(error, ERROR_INVALID, "%s is larger than %zu KiB, too large for a secret", path,
-                LIMIT_SECRET_SIZE / KIB);
-}
 
 static bool read_secret(const char *path, struct buffer *content, struct text *secret,
                         struct error *error)
 {
-    if (!read_file(path, content, error)) {
+    if (!file_read(path, LIMIT_SECRET_SIZE, content, error)) {
         return false;
+    }
+    if (content->length > LIMIT_SECRET_SIZE) {
+        return FAIL(error, ERROR_INVALID, "%s is larger than %zu KiB, too large for a secret", path,
+                    LIMIT_SECRET_SIZE / KIB);
     }
     *secret = buffer_text(content);
     if (text_starts_with(*secret, "\xef\xbb\xbf")) { /* a byte order mark */

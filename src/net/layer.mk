@@ -1,5 +1,6 @@
 libio_a_SOURCES += \
 	include/freshet/net/credential.h \
+	include/freshet/net/file.h \
 	include/freshet/net/gate.h \
 	include/freshet/net/grpc_server.h \
 	include/freshet/net/http.h \
@@ -18,6 +19,7 @@ libio_a_SOURCES += \
 	src/net/curl_request.c \
 	src/net/curl_request.h \
 	src/net/events.h \
+	src/net/file.c \
 	src/net/gate.c \
 	src/net/gate_config.c \
 	src/net/gatekeeper.h \
