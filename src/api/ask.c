@@ -109,7 +109,8 @@ static bool read_parameters(struct asking *asking)
     asking->time = asking->now;
     if (time && time->length > 0) {
         asking->has_bad_time = !time_parse_instant(*time, &asking->time);
-        asking->asked_ago = asking->has_bad_time ? 0 : loop_wall_time() - asking->time;
+        asking->asked_ago =
+            asking->has_bad_time ? 0 : reader_earliest_now(&asking->service->reader) - asking->time;
         asking->time = time_min(asking->time, asking->now);
     }
     asking->timeout = asking->service->current->settings->query_timeout;

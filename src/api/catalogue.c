@@ -2,12 +2,25 @@
  */
 #include "freshet/signal/report.h"
 #include "freshet/wire/query_edit.h"
-#include "routes.h"
+#include "sliced.h"
+
+#define STEP_SERIES 1024
+#define RECENT_STRINGS 8
 
 struct catalogue {
     struct amendment amendment;
     struct exchange *exchange;
-    bool wants_names_only;
+    const struct text *label; /* whose values are wanted; else the names of all */
+    bool wants_sets;
+
+    /* The walk: each selector in turn, against each signal's groups. The empty one matches all. */
+    struct sliced sliced;
+    struct ARRAY(struct promql_query *) queries;
+    struct ARRAY(const struct selector *) selectors;
+    size_t selector;
+    size_t signal;
+    size_t cursor;
+
     struct ARRAY(struct labels) sets;
     struct texts strings;
     struct ARRAY(struct metric_metadata) metadata;
@@ -27,31 +40,76 @@ static bool passes(const struct selector *selector, struct labels labels, bool o
     return true;
 }
 
-/* The empty selector matches all. */
-static void add_matching(struct catalogue *catalogue, const struct selector *selector)
+static void add_set(struct catalogue *catalogue, struct labels labels)
 {
     struct arena *arena = catalogue->exchange->arena;
-    struct service *service = catalogue->exchange->service;
-    struct signal *signal;
-    for (size_t i = 0; (signal = signals_at(service->current->signals, i)); i++) {
-        struct labels name =
-            labels_set(arena, (struct labels){0}, LABEL_NAME, signal_settings(signal)->name);
-        if (!passes(selector, name, true)) {
-            continue;
+    if (catalogue->wants_sets) {
+        ARENA_PUSH(arena, &catalogue->sets, labels_copy(arena, labels));
+        return;
+    }
+    LABELS_EACH(label, labels) {
+        struct text string = catalogue->label ? label.value : label.name;
+        /* Neighbouring groups mostly repeat each other, which would only be sorted out later. */
+        bool is_wanted = !catalogue->label || text_equal(label.name, *catalogue->label);
+        for (size_t i = 1; is_wanted && i <= RECENT_STRINGS && i <= catalogue->strings.count; i++) {
+            is_wanted = !text_equal(catalogue->strings.items[catalogue->strings.count - i], string);
         }
-        if (catalogue->wants_names_only && passes(selector, name, false)) {
-            ARENA_PUSH(arena, &catalogue->sets, name);
-            continue;
+        if (is_wanted) {
+            ARENA_PUSH(arena, &catalogue->strings, arena_copy(arena, string));
         }
-        struct group_reports reports = {0};
-        size_t cursor = 0;
-        signal_report(signal, selector->count ? selector : NULL, &cursor, SIZE_MAX,
-                      reader_now(&service->reader), arena, &reports);
-        ARRAY_EACH(report, &reports) {
-            if (!report->is_absent && passes(selector, report->element.labels, false)) {
-                ARENA_PUSH(arena, &catalogue->sets, labels_copy(arena, report->element.labels));
-            }
+    }
+}
+
+/* Returns whether the signal has more groups to look at. */
+static bool add_matching(struct catalogue *catalogue, struct signal *signal,
+                         const struct selector *selector)
+{
+    struct arena *arena = &catalogue->sliced.arena;
+    struct labels name =
+        labels_set(arena, (struct labels){0}, LABEL_NAME, signal_settings(signal)->name);
+    if (!passes(selector, name, true)) {
+        return false;
+    }
+    if (catalogue->label && text_equal(*catalogue->label, LABEL_NAME) &&
+        passes(selector, name, false)) {
+        add_set(catalogue, name);
+        return false;
+    }
+    struct group_reports reports = {0};
+    bool has_more =
+        signal_report(signal, selector->count ? selector : NULL, &catalogue->cursor, STEP_SERIES,
+                      reader_now(&catalogue->exchange->service->reader), arena, &reports);
+    ARRAY_EACH(report, &reports) {
+        if (!report->is_absent && passes(selector, report->element.labels, false)) {
+            add_set(catalogue, report->element.labels);
         }
+    }
+    return has_more;
+}
+
+static enum progress take_step(struct sliced *sliced, struct error *error)
+{
+    (void)error;
+    struct catalogue *catalogue = CONTAINER_OF(sliced, struct catalogue, sliced);
+    if (catalogue->selector == catalogue->selectors.count) {
+        return PROGRESS_DONE;
+    }
+    struct signal *signal = signals_at(sliced->generation->signals, catalogue->signal);
+    if (!signal) {
+        catalogue->selector++;
+        catalogue->signal = 0;
+    } else if (!add_matching(catalogue, signal, catalogue->selectors.items[catalogue->selector])) {
+        catalogue->signal++;
+        catalogue->cursor = 0;
+    }
+    sliced->working_size = arena_size(catalogue->exchange->arena);
+    return PROGRESS_MORE;
+}
+
+static void release(struct sliced *sliced)
+{
+    ARRAY_EACH(query, &CONTAINER_OF(sliced, struct catalogue, sliced)->queries) {
+        promql_free(*query);
     }
 }
 
@@ -63,38 +121,26 @@ static bool is_own_tenant(struct exchange *exchange)
                                &ignored);
 }
 
-/* Gathers the label sets that the request's match[] select. NULL if it has replied. */
-static struct catalogue *gather(struct exchange *exchange, bool needs_match, bool wants_names_only)
+static void choose_selectors(struct catalogue *catalogue, const struct texts *matches)
 {
-    struct form form;
-    if (!exchange_form(exchange, &form)) {
-        return NULL;
-    }
-    struct catalogue *catalogue = arena_alloc(exchange->arena, 1, sizeof *catalogue);
-    catalogue->exchange = exchange;
-    catalogue->wants_names_only = wants_names_only;
-    catalogue->amendment.empty = QUERY_EMPTY_LIST;
-    const struct texts matches = form_get_all(exchange->arena, &form, "match[]");
-    if (!is_own_tenant(exchange)) {
-        return catalogue;
-    }
-    if (matches.count == 0 && !needs_match) {
-        add_matching(catalogue, &(struct selector){0});
+    static const struct selector all = {0};
+    struct exchange *exchange = catalogue->exchange;
+    if (matches->count == 0 && !catalogue->wants_sets) {
+        ARENA_PUSH(exchange->arena, &catalogue->selectors, &all);
     }
     size_t named_count = 0;
-    ARRAY_EACH(match, &matches) {
+    ARRAY_EACH(match, matches) {
         struct error left_to_upstream;
         struct promql_query *query = promql_parse(*match, &left_to_upstream);
         const struct promql_use *use = query ? promql_as_input(query) : NULL;
+        ARENA_PUSH(exchange->arena, &catalogue->queries, query);
         if (use) {
-            add_matching(catalogue, use->selector);
+            ARENA_PUSH(exchange->arena, &catalogue->selectors, use->selector);
             named_count +=
                 signals_named_by(exchange->service->current->signals, use->selector) != NULL;
         }
-        promql_free(query);
     }
-    catalogue->amendment.is_local = named_count > 0 && named_count == matches.count;
-    return catalogue;
+    catalogue->amendment.is_local = named_count > 0 && named_count == matches->count;
 }
 
 static void send_catalogue(struct catalogue *catalogue, size_t addition_count)
@@ -130,43 +176,49 @@ static bool add_metadata(struct amendment *amendment, struct buffer *out, struct
                                    error);
 }
 
-void serve_series(struct exchange *exchange)
+static void send_gathered(struct sliced *sliced)
 {
-    struct catalogue *catalogue = gather(exchange, true, false);
-    if (catalogue) {
-        catalogue->amendment.edit = add_series;
-        send_catalogue(catalogue, catalogue->sets.count);
-    }
+    struct catalogue *catalogue = CONTAINER_OF(sliced, struct catalogue, sliced);
+    send_catalogue(catalogue, catalogue->sets.count + catalogue->strings.count);
 }
 
-/* Lists the values of one label, or else the names of all. */
-static void list_strings(struct exchange *exchange, const struct text *name)
+/* Gathers what the request's match[] select: label sets, one label's values, or labels' names. */
+static void gather(struct exchange *exchange, bool wants_sets, const struct text *label)
 {
-    struct catalogue *catalogue = gather(exchange, false, name && text_equal(*name, LABEL_NAME));
-    if (!catalogue) {
+    static const struct sliced_steps steps = {take_step, release, send_gathered};
+    struct form form;
+    if (!exchange_form(exchange, &form)) {
         return;
     }
-    ARRAY_EACH(set, &catalogue->sets) {
-        LABELS_EACH(label, *set) {
-            if (!name || text_equal(label.name, *name)) {
-                ARENA_PUSH(exchange->arena, &catalogue->strings, name ? label.value : label.name);
-            }
-        }
+    struct catalogue *catalogue = arena_alloc(exchange->arena, 1, sizeof *catalogue);
+    catalogue->exchange = exchange;
+    catalogue->wants_sets = wants_sets;
+    catalogue->label = label;
+    catalogue->amendment.edit = wants_sets ? add_series : add_strings;
+    catalogue->amendment.empty = QUERY_EMPTY_LIST;
+    if (is_own_tenant(exchange)) {
+        const struct texts matches = form_get_all(exchange->arena, &form, "match[]");
+        choose_selectors(catalogue, &matches);
     }
-    catalogue->amendment.edit = add_strings;
-    send_catalogue(catalogue, catalogue->strings.count);
+    sliced_start(&catalogue->sliced, exchange, &steps, HTTP_JSON);
+}
+
+void serve_series(struct exchange *exchange)
+{
+    gather(exchange, true, NULL);
 }
 
 void serve_labels(struct exchange *exchange)
 {
-    list_strings(exchange, NULL);
+    gather(exchange, false, NULL);
 }
 
 void serve_label_values(struct exchange *exchange)
 {
-    const struct text name = {exchange->path.data + strlen(LABEL_PREFIX),
-                              exchange->path.length - strlen(LABEL_PREFIX LABEL_SUFFIX)};
-    list_strings(exchange, &name);
+    struct text *name = arena_alloc(exchange->arena, 1, sizeof *name);
+    *name = (struct text){exchange->path.data + strlen(LABEL_PREFIX),
+                          exchange->path.length - strlen(LABEL_PREFIX LABEL_SUFFIX)};
+    gather(exchange, false, name);
 }
 
 void serve_metadata(struct exchange *exchange)

@@ -1,6 +1,7 @@
 #include "generation.h"
 
 #include "freshet/config/load.h"
+#include "freshet/net/stats.h"
 
 struct shared_settings *shared_settings_new(struct settings *settings)
 {
@@ -42,6 +43,13 @@ void generation_release(struct generation *generation)
         free(generation->shared);
     }
     free(generation);
+}
+
+void generation_count_excess(struct generation *generation)
+{
+    uint64_t excess = signals_excess(generation->signals);
+    stats_add(STAT_LIMIT_SIGNAL_SIZE, (double)(excess - generation->counted_excess));
+    generation->counted_excess = excess;
 }
 
 void generation_retire(struct generation *generation)

@@ -17,6 +17,7 @@ struct generation {
     struct signals *signals;
     struct sync *sync; /* NULL once it is retired */
     uint64_t number;
+    uint64_t counted_excess;
     unsigned holders; /* the service, and each sliced request */
 };
 
@@ -26,6 +27,9 @@ struct generation *generation_new(struct reader *reader, struct shared_settings 
                                   uint64_t number, struct sync_hooks hooks);
 struct generation *generation_hold(struct generation *generation);
 void generation_release(struct generation *generation);
+
+/* Brings the counter of the limits on a signal's size up to date. */
+void generation_count_excess(struct generation *generation);
 
 /* Stops its reads and gives up the service's hold. NULL is allowed. */
 void generation_retire(struct generation *generation);

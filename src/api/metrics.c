@@ -170,7 +170,7 @@ static enum progress take_step(struct sliced *sliced, struct error *error)
 
 void serve_metrics(struct exchange *exchange)
 {
-    static const struct sliced_steps steps = {take_step, NULL};
+    static const struct sliced_steps steps = {.step = take_step};
     struct scrape *scrape = arena_alloc(exchange->arena, 1, sizeof *scrape);
     sliced_start(&scrape->sliced, exchange, &steps, EXPOSITION_CONTENT_TYPE);
 }

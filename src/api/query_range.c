@@ -64,6 +64,7 @@ static enum progress take_step(struct sliced *sliced, struct error *error)
         return PROGRESS_FAILED;
     }
     range->time += range->step;
+    sliced->working_size = history_point_count(range->history) * sizeof(struct sample);
     return range_check_points(history_point_count(range->history), error) ? PROGRESS_MORE
                                                                           : PROGRESS_FAILED;
 }
@@ -133,7 +134,7 @@ static bool plan(struct exchange *exchange, const struct form *form, struct rang
 
 void serve_query_range(struct exchange *exchange)
 {
-    static const struct sliced_steps steps = {take_step, release};
+    static const struct sliced_steps steps = {.step = take_step, .release = release};
     struct form form;
     if (!exchange_form(exchange, &form)) {
         return;

@@ -66,6 +66,7 @@ static enum progress take_step(struct sliced *sliced, struct error *error)
     reading->time =
         reading->time == reading->end ? TIME_MAX : time_min(reading->time + BUCKET, reading->end);
     size_t point_count = reading->point_count + history_point_count(reading->history);
+    sliced->working_size = point_count * sizeof(struct sample);
     return range_check_points(point_count, error) ? PROGRESS_MORE : PROGRESS_FAILED;
 }
 
@@ -81,7 +82,7 @@ static void release(struct sliced *sliced)
 
 void serve_read(struct exchange *exchange)
 {
-    static const struct sliced_steps steps = {take_step, release};
+    static const struct sliced_steps steps = {.step = take_step, .release = release};
     struct reading *reading = arena_alloc(exchange->arena, 1, sizeof *reading);
     struct remote_read_request request;
     struct error error;

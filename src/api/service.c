@@ -72,14 +72,20 @@ static struct generation *newest(const struct service *service)
     return service->next ? service->next : service->current;
 }
 
+/* What is in memory may now lie in the future and pass for fresh, so none of it answers again. */
+static void start_over(void *context)
+{
+    struct service *service = context;
+    LOG_WARN("the clock has gone back, so everything is read again");
+    prepare_next(service, newest(service)->shared, false);
+    take_over(service);
+    wheel_rewind(service->polls.wheel, reader_now(&service->reader));
+}
+
 static void tick(void *context)
 {
     struct service *service = context;
-    if (service->setbacks != service->reader.clock.setbacks) {
-        LOG_WARN("the clock has gone back, so everything is read again");
-        service->setbacks = service->reader.clock.setbacks;
-        prepare_next(service, newest(service)->shared, false);
-    }
+    generation_count_excess(service->current);
     if (polls_expire(&service->polls, reader_now(&service->reader))) {
         task_after(service->tick, TICK_PERIOD);
     } else {
@@ -113,7 +119,7 @@ static bool start(struct service *service, const struct settings *settings, stru
     if (!reader->worker) {
         return false;
     }
-    reader_init(reader, service->loop, reader->upstream, reader->worker);
+    reader_init(reader, service->loop, reader->upstream, reader->worker, service->start_over);
     reader_set_protocol(reader, settings->upstream.protocol);
     service->http =
         http_server_new(service->gate, &settings->listen, routes_handle, service, error);
@@ -124,6 +130,7 @@ struct service *service_new(struct loop *loop, struct settings *settings, struct
 {
     struct service *service = memory_new(1, sizeof *service);
     service->loop = loop;
+    service->start_over = task_new(loop, start_over, service);
     polls_init(&service->polls, loop_wall_time());
     if (!start(service, settings, error)) {
         settings_free(settings);
@@ -146,6 +153,7 @@ void service_free(struct service *service)
         http_server_free(service->http);
     }
     task_free(service->tick);
+    task_free(service->start_over);
     replicas_free(service->replicas);
     generation_retire(service->next);
     generation_retire(service->current);

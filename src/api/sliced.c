@@ -20,9 +20,28 @@ static void release(void *context)
     generation_release(sliced->generation);
 }
 
+void sliced_resume(struct sliced *sliced)
+{
+    task_soon(sliced->task);
+}
+
 static void resume(void *context)
 {
-    task_soon(((struct sliced *)context)->task);
+    sliced_resume(context);
+}
+
+static size_t body_length(const struct sliced *sliced)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < SLICED_PARTS; i++) {
+        length += sliced->parts[i].length;
+    }
+    return length;
+}
+
+static void declare_memory(const struct sliced *sliced)
+{
+    http_set_working_size(sliced->exchange->request, sliced->working_size + body_length(sliced));
 }
 
 static void send_piece(struct sliced *sliced)
@@ -31,6 +50,7 @@ static void send_piece(struct sliced *sliced)
     while (sliced->part < SLICED_PARTS && sliced->sent == sliced->parts[sliced->part].length) {
         buffer_free(&sliced->parts[sliced->part++]);
         sliced->sent = 0;
+        declare_memory(sliced);
     }
     if (sliced->part == SLICED_PARTS) {
         release(sliced);
@@ -49,11 +69,7 @@ static void send_piece(struct sliced *sliced)
 static void begin_reply(struct sliced *sliced)
 {
     struct http_request *request = sliced->exchange->request;
-    size_t length = 0;
-    for (size_t i = 0; i < SLICED_PARTS; i++) {
-        length += sliced->parts[i].length;
-    }
-    if (length > PIECE_SIZE) {
+    if (body_length(sliced) > PIECE_SIZE) {
         sliced->is_sending = true;
         http_stream_begin(request, sliced->status, sliced->content_type, resume, sliced);
         task_soon(sliced->task);
@@ -82,12 +98,16 @@ static void run(void *context)
         progress = sliced->steps->step(sliced, &error);
         arena_reset(&sliced->arena);
     } while (progress == PROGRESS_MORE && loop_boot_time() < deadline);
+    declare_memory(sliced);
 
     if (progress == PROGRESS_MORE) {
         task_soon(sliced->task);
+    } else if (progress == PROGRESS_DONE && sliced->steps->hand_over) {
+        release(sliced);
+        sliced->steps->hand_over(sliced);
     } else if (progress == PROGRESS_DONE) {
         begin_reply(sliced);
-    } else {
+    } else if (progress == PROGRESS_FAILED) {
         release(sliced);
         http_reply_error(sliced->exchange->request, &error);
     }

@@ -8,6 +8,7 @@
 
 enum progress {
     PROGRESS_MORE,
+    PROGRESS_WAITING, /* until sliced_resume() */
     PROGRESS_DONE,
     PROGRESS_FAILED,
 };
@@ -19,6 +20,8 @@ struct sliced_steps {
     enum progress (*step)(struct sliced *sliced, struct error *error);
     /* Last, however the request ends. It may be NULL. */
     void (*release)(struct sliced *sliced);
+    /* If set, it takes the request over after `release`, and no parts are sent. */
+    void (*hand_over)(struct sliced *sliced);
 };
 
 /* Embedded in something in the request's arena. */
@@ -29,6 +32,7 @@ struct sliced {
     int status;
     const char *content_type;
     struct buffer parts[SLICED_PARTS]; /* the reply's body, in this order */
+    size_t working_size;               /* of what else the steps keep in memory */
 
     const struct sliced_steps *steps;
     struct task *task;
@@ -39,5 +43,6 @@ struct sliced {
 
 void sliced_start(struct sliced *sliced, struct exchange *exchange,
                   const struct sliced_steps *steps, const char *content_type);
+void sliced_resume(struct sliced *sliced);
 
 #endif

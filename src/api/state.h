@@ -17,12 +17,12 @@ struct service {
     struct polls polls;
     struct table flights;
     struct task *tick;
+    struct task *start_over;
 
     struct generation *current;
     struct generation *next; /* reading its history; or NULL */
     bool next_inherits;      /* it reads the same data as the current one */
     uint64_t generation_count;
-    unsigned setbacks; /* of the clock, that have been dealt with */
     bool is_ready;
     bool is_draining;
 

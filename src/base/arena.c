@@ -80,6 +80,15 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return string;
 }
 
+size_t arena_size(const struct arena *arena)
+{
+    size_t size = 0;
+    for (const struct arena_block *block = arena->blocks; block; block = block->next) {
+        size += block->size;
+    }
+    return size;
+}
+
 static void free_blocks(struct arena_block *block)
 {
     while (block) {

@@ -1,5 +1,6 @@
 #include "freshet/base/wheel.h"
 
+#include "freshet/base/array.h"
 #include "freshet/base/memory.h"
 
 #include <stdlib.h>
@@ -68,6 +69,24 @@ void wheel_arm(struct wheel *wheel, struct timer *timer, millis deadline)
     uint64_t digit = (tick >> (level * DIGIT_BITS)) % SLOTS;
     LIST_INSERT_HEAD(&wheel->slots[level][digit], timer, link);
     wheel->occupied[level] |= UINT64_C(1) << digit;
+}
+
+void wheel_rewind(struct wheel *wheel, millis now)
+{
+    struct ARRAY(struct timer *) timers = {0};
+    for (size_t i = 0; i < (size_t)LEVELS * SLOTS; i++) {
+        struct timer *timer;
+        LIST_FOREACH(timer, &wheel->slots[i / SLOTS][i % SLOTS], link) {
+            ARRAY_PUSH(&timers, timer);
+        }
+    }
+    wheel->tick = tick_before(now);
+    wheel->reached = NULL;
+    memset(wheel->occupied, 0, sizeof wheel->occupied);
+    ARRAY_EACH(timer, &timers) {
+        wheel_arm(wheel, *timer, (*timer)->deadline);
+    }
+    ARRAY_FREE(&timers);
 }
 
 /* Jumps to the earliest occupied slot and returns it, unless that lies after `limit`. */

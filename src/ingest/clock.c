@@ -5,9 +5,13 @@
 /* A shorter step back is within what the ages and schedules absorb. */
 #define SETBACK (2 * SECOND)
 
+/* A sample that arrives within this long of being taken is on time. */
+#define DELIVERY_TIME (10 * SECOND)
+
 struct clock clock_start(struct clock_reading reading)
 {
-    return (struct clock){.offset = reading.wall - reading.boot, .sample_until = TIME_MIN};
+    millis offset = reading.wall - reading.boot;
+    return (struct clock){.offset = offset, .upstream_offset = offset, .pinned_until = TIME_MIN};
 }
 
 millis clock_time(struct clock *clock, struct clock_reading reading)
@@ -16,30 +20,55 @@ millis clock_time(struct clock *clock, struct clock_reading reading)
     return reading.boot + clock->offset;
 }
 
-void clock_observe(struct clock *clock, struct clock_reading reading, millis earliest,
-                   millis latest)
+millis clock_earliest_time(const struct clock *clock, struct clock_reading reading)
 {
-    millis skew = time_min(time_max(reading.wall, earliest), latest) - reading.wall;
-    bool has_sample = reading.boot < clock->sample_until;
-    millis most = time_max(latest, reading.wall) - reading.boot;
-    if (has_sample && clock->sample_offset > most) {
-        most = clock->sample_offset;
-        skew = most + reading.boot - reading.wall;
+    return time_min(reading.wall, reading.boot + clock->upstream_offset);
+}
+
+void clock_observe_date(struct clock *clock, struct clock_reading reading, millis earliest,
+                        millis latest)
+{
+    millis upstream_time = time_min(time_max(reading.wall, earliest), latest);
+    clock->upstream_offset = upstream_time - reading.boot;
+
+    millis now = time_max(clock_time(clock, reading), earliest);
+    millis most = time_max(latest, reading.wall);
+    if (now > most && reading.boot < clock->pinned_until) {
+        upstream_time = now;
+    } else if (now > most) {
+        clock->setbacks += now - most > SETBACK;
+        now = most;
     }
+    clock->offset = now - reading.boot;
+    millis skew = upstream_time - reading.wall;
     clock->skew = llabs(skew) > SECOND ? skew : 0;
-    clock->setbacks += clock->offset - most > SETBACK;
-    clock->offset = time_max(time_min(clock->offset, most), earliest - reading.boot);
+}
+
+/* `expected` is the latest timestamp that the clocks known so far would explain. */
+static void follow_sample(struct clock *clock, struct clock_reading reading, millis time,
+                          millis expected)
+{
+    millis now = clock_time(clock, reading);
+    if (time < now - DELIVERY_TIME || time > now + CLOCK_MOST_AHEAD) {
+        return;
+    }
+    clock->offset = time_max(now, time) - reading.boot;
+    if (time > expected + SECOND) {
+        clock->pinned_until = reading.boot + CLOCK_MOST_AHEAD;
+    }
 }
 
 void clock_observe_sample(struct clock *clock, struct clock_reading reading, millis time)
 {
-    millis offset = time - reading.boot;
-    /* Only a sample from the future is news, and it holds for as long as more like it come. */
-    if (time <= reading.wall || time > clock_time(clock, reading) + CLOCK_MOST_AHEAD) {
-        return;
+    follow_sample(clock, reading, time,
+                  time_max(reading.wall, reading.boot + clock->upstream_offset));
+}
+
+void clock_observe_sender(struct clock *clock, struct clock_reading reading, millis time)
+{
+    follow_sample(clock, reading, time, reading.wall);
+    if (time >= reading.wall - DELIVERY_TIME && time <= clock_time(clock, reading)) {
+        millis sender_time = time_max(time, reading.wall);
+        clock_observe_date(clock, reading, sender_time, sender_time);
     }
-    bool has_sample = reading.boot < clock->sample_until;
-    clock->sample_offset = has_sample ? time_max(clock->sample_offset, offset) : offset;
-    clock->sample_until = reading.boot + CLOCK_MOST_AHEAD;
-    clock->offset = time_max(clock->offset, offset);
 }

@@ -20,8 +20,8 @@ static void take_slice(void *context)
         sample_count += series->samples.count;
         /* Only `up` is sure to be stamped by the upstream's own clock. */
         millis time = samples_last(series->samples).time;
-        if (time > now && text_is(labels_get(series->labels, LABEL_NAME), "up")) {
-            newest = time_max(newest, time);
+        if (time > newest && text_is(labels_get(series->labels, LABEL_NAME), "up")) {
+            newest = time;
         }
     }
     stats_add(STAT_SAMPLES_READ, (double)sample_count);

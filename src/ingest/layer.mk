@@ -25,3 +25,5 @@ libio_a_SOURCES += \
 	src/ingest/sync_state.h \
 	src/ingest/visits.c \
 	src/ingest/visits.h
+
+check_PROGRAMS += tests/unit/clock_test

@@ -11,14 +11,16 @@ static struct clock_reading read_clocks(void)
     return (struct clock_reading){loop_boot_time(), loop_wall_time()};
 }
 
-static void observe(struct reader *reader, millis earliest, millis latest)
+static void report_changes(struct reader *reader, const struct clock *before)
 {
-    bool was_skewed = reader->clock.skew != 0;
-    clock_observe(&reader->clock, read_clocks(), earliest, latest);
-    stats_set(STAT_CLOCK_SKEW, time_seconds(reader->clock.skew));
-    if (reader->clock.skew != 0 && !was_skewed) {
+    const struct clock *clock = &reader->clock;
+    stats_set(STAT_CLOCK_SKEW, time_seconds(clock->skew));
+    if (clock->skew != 0 && before->skew == 0) {
         LOG_WARN("the upstream's clock differs from this machine's; ages follow the later one",
-                 log_number("upstream_ahead_seconds", time_seconds(reader->clock.skew)));
+                 log_number("upstream_ahead_seconds", time_seconds(clock->skew)));
+    }
+    if (clock->setbacks != before->setbacks) {
+        task_soon(reader->on_setback);
     }
 }
 
@@ -26,14 +28,18 @@ static void observe_date(void *context, const struct http_response *response)
 {
     struct reader *reader = context;
     if (response->replica == upstream_current(reader->upstream)) {
-        observe(reader, response->date, response->date + SECOND + response->elapsed);
+        const struct clock before = reader->clock;
+        clock_observe_date(&reader->clock, read_clocks(), response->date,
+                           response->date + SECOND + response->elapsed);
+        report_changes(reader, &before);
     }
 }
 
 void reader_init(struct reader *reader, struct loop *loop, struct upstream *upstream,
-                 struct worker *worker)
+                 struct worker *worker, struct task *on_setback)
 {
-    *reader = (struct reader){loop, upstream, worker, .clock = clock_start(read_clocks())};
+    *reader =
+        (struct reader){loop, upstream, worker, on_setback, .clock = clock_start(read_clocks())};
     upstream_on_date(upstream, observe_date, reader);
 }
 
@@ -48,16 +54,20 @@ millis reader_now(struct reader *reader)
     return clock_time(&reader->clock, read_clocks());
 }
 
+millis reader_earliest_now(const struct reader *reader)
+{
+    return clock_earliest_time(&reader->clock, read_clocks());
+}
+
 void reader_observe_sample(struct reader *reader, millis time)
 {
-    clock_observe_sample(&reader->clock, read_clocks(), time);
-    /* Without an upstream to give a Date, a sample that is on time vouches for this machine. */
-    millis wall = loop_wall_time();
-    if (upstream_replica_count(reader->upstream) == 0 && time > wall - MINUTE &&
-        time <= reader_now(reader) &&
-        (time > wall || time + MINUTE < reader_now(reader) || reader->clock.skew)) {
-        observe(reader, time_max(time, wall), time_max(time, wall));
+    const struct clock before = reader->clock;
+    if (upstream_replica_count(reader->upstream) > 0) {
+        clock_observe_sample(&reader->clock, read_clocks(), time);
+    } else {
+        clock_observe_sender(&reader->clock, read_clocks(), time);
     }
+    report_changes(reader, &before);
 }
 
 bool reader_uses_query_api(const struct reader *reader)

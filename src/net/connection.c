@@ -129,6 +129,7 @@ void connection_reset(struct connection *connection)
 /* The read event stays in place from request to request, so that none costs an epoll_ctl(). */
 static void wait_for_socket(struct connection *connection)
 {
+    gate_charge(connection);
     bool is_held_up = evbuffer_get_length(connection->output) > 0;
     enum phase phase = is_held_up ? PHASE_WRITING : connection->wanted;
     if (phase != connection->listed) {

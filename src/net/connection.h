@@ -47,6 +47,8 @@ struct connection {
     enum phase wanted;
     millis since;
     size_t held;         /* request bytes in memory */
+    size_t working;      /* bytes that a handler needs to make its reply */
+    size_t charged;      /* those two and the output, as the gate last counted them */
     uint64_t generation; /* of the configuration that it was accepted under */
     uint64_t trusted_in; /* the generation in which its certificate last passed */
 

@@ -12,6 +12,9 @@
 /* A request that is this late is likelier to be stalled than on its way. */
 #define STALLED_TIME (2 * SECOND)
 
+/* While the others hold no more than this, one reply may be as large as the signals make it. */
+#define SMALL_CHANGE (LIMIT_BUFFERED_BYTES / 8)
+
 static millis waited(const struct connection *connection)
 {
     return connection->gate->now - connection->since;
@@ -120,7 +123,7 @@ static void check_drained(struct gate *gate)
 void gate_leave(struct connection *connection)
 {
     struct gate *gate = connection->gate;
-    gate_hold(connection, 0);
+    gate->held -= connection->charged;
     TAILQ_REMOVE(&gate->connections[connection->listed], connection, link);
     gate->connection_count--;
     stats_add(STAT_CONNECTIONS, -1);
@@ -129,8 +132,15 @@ void gate_leave(struct connection *connection)
 
 void gate_hold(struct connection *connection, size_t bytes)
 {
-    connection->gate->held += bytes - connection->held;
     connection->held = bytes;
+    gate_charge(connection);
+}
+
+void gate_charge(struct connection *connection)
+{
+    size_t total = connection->held + connection->working + evbuffer_get_length(connection->output);
+    connection->gate->held += total - connection->charged;
+    connection->charged = total;
 }
 
 static struct connection *largest_holder(struct gate *gate)
@@ -139,21 +149,37 @@ static struct connection *largest_holder(struct gate *gate)
     for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
         struct connection *connection;
         TAILQ_FOREACH(connection, &gate->connections[phase], link) {
-            largest = !largest || connection->held > largest->held ? connection : largest;
+            largest = !largest || connection->charged > largest->charged ? connection : largest;
         }
     }
     return largest;
 }
 
+static bool fail_for_memory(struct error *error)
+{
+    stats_count(STAT_LIMIT_BUFFERED_BYTES);
+    return FAIL(error, ERROR_UNAVAILABLE,
+                "requests and replies in progress hold more than %zu MiB: try again",
+                LIMIT_BUFFERED_BYTES / MIB);
+}
+
 void gate_enforce_memory(struct gate *gate)
 {
     while (gate->held > LIMIT_BUFFERED_BYTES) {
+        struct connection *largest = largest_holder(gate);
+        if (gate->held - largest->charged <= SMALL_CHANGE) {
+            return;
+        }
         struct error error;
-        error_format(&error, ERROR_UNAVAILABLE,
-                     "requests in progress hold more than %zu MiB: try again",
-                     LIMIT_BUFFERED_BYTES / MIB);
-        close_for(largest_holder(gate), STAT_LIMIT_BUFFERED_BYTES, &error);
+        fail_for_memory(&error);
+        connection_close(largest, &error);
     }
+}
+
+bool gate_check_memory(const struct connection *connection, struct error *error)
+{
+    return connection->gate->held - connection->charged <= LIMIT_BUFFERED_BYTES ||
+           fail_for_memory(error);
 }
 
 /* How many descriptors callers may have. */

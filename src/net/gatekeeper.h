@@ -38,9 +38,15 @@ void gate_leave(struct connection *connection);
 /* Puts it last among those in that phase, and starts its time afresh. */
 void gate_file(struct connection *connection, enum phase phase);
 
-/* Sets how many request bytes it holds. gate_enforce_memory() acts on the total. */
+/* Sets how many request bytes it holds. */
 void gate_hold(struct connection *connection, size_t bytes);
+
+/* Counts its memory anew. gate_enforce_memory() acts on the total, between callbacks. */
+void gate_charge(struct connection *connection);
 void gate_enforce_memory(struct gate *gate);
+
+/* Fails, and counts that, while the others hold so much that it should be given no more. */
+bool gate_check_memory(const struct connection *connection, struct error *error);
 
 /* Moves the clock on, and closes what is overdue. */
 void gate_advance(struct gate *gate, millis elapsed);

@@ -12,6 +12,9 @@
 /* Below this, compression costs more than sending the bytes does. */
 #define GZIP_THRESHOLD (8 * KIB)
 
+/* Such a reply is sent however short memory is, so that scalers are still answered. */
+#define SMALL_REPLY (16 * KIB)
+
 /* The unsent output at which a stream's writer is told to wait. */
 #define STREAM_BACKLOG (256 * KIB)
 
@@ -82,6 +85,15 @@ void http_on_hangup(struct http_request *request, loop_callback *hangup, void *c
 {
     request->hangup = hangup;
     request->hangup_context = context;
+}
+
+void http_set_working_size(struct http_request *request, size_t size)
+{
+    request->connection->working = size;
+    gate_charge(request->connection);
+    if (request->connection->gate->held > LIMIT_BUFFERED_BYTES) {
+        connection_wake(request->connection);
+    }
 }
 
 static void set_header(struct http_request *request, const char *name, const char *value)
@@ -177,16 +189,30 @@ static void end(struct http_request *request, enum stage stage)
 {
     request->stage = stage;
     http_request_release(request);
+    http_set_working_size(request, 0);
     connection_wake(request->connection);
 }
 
-void http_reply(struct http_request *request, int status, const char *content_type,
-                struct text body)
+static void send_whole(struct http_request *request, int status, const char *content_type,
+                       struct text body)
 {
     begin_reply(request, status, content_type, body.length >= GZIP_THRESHOLD);
     add_body(request, status, body, true);
     evhttp_send_reply(request->parsed, status, NULL, NULL);
     end(request, STAGE_REPLIED);
+}
+
+void http_reply(struct http_request *request, int status, const char *content_type,
+                struct text body)
+{
+    /* One answer may go to thousands of callers before the gate has its turn to drop any. */
+    struct error error;
+    if (body.length > SMALL_REPLY && !gate_check_memory(request->connection, &error)) {
+        evhttp_clear_headers(evhttp_request_get_output_headers(request->parsed));
+        http_reply_error(request, &error);
+    } else {
+        send_whole(request, status, content_type, body);
+    }
 }
 
 void http_reply_error(struct http_request *request, const struct error *error)
@@ -196,7 +222,7 @@ void http_reply_error(struct http_request *request, const struct error *error)
     }
     struct buffer body = {0};
     query_encode_error(&body, error);
-    http_reply(request, http_status_of(error->kind), HTTP_JSON, buffer_text(&body));
+    send_whole(request, http_status_of(error->kind), HTTP_JSON, buffer_text(&body));
     buffer_free(&body);
 }
 
@@ -221,6 +247,7 @@ void http_stream_begin(struct http_request *request, int status, const char *con
     if (strcasestr(http_request_header(request, "Connection").data, "keep-alive")) {
         evhttp_remove_header(evhttp_request_get_input_headers(request->parsed), "Connection");
     }
+    request->is_streaming = true;
     request->drained = drained;
     request->drained_context = context;
     begin_reply(request, status, content_type, true);

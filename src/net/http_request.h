@@ -28,6 +28,7 @@ struct http_request {
     struct gzip *gzip;
     loop_callback *drained;
     void *drained_context;
+    bool is_streaming;
     bool is_behind;
 };
 

@@ -12,6 +12,7 @@
 #include "listener.h"
 
 #include <event2/bufferevent.h>
+#include <event2/http_struct.h>
 #include <event2/keyvalq_struct.h>
 #include <strings.h>
 
@@ -32,8 +33,10 @@ struct http_server {
 /* evhttp limits only the bytes of a head, and reports that as a mere 400. */
 struct head_meter {
     size_t size;
+    size_t text_size; /* without line ends, as evhttp counts it */
     size_t lines;
     size_t line_length;
+    char last; /* the byte before the next */
     bool is_complete;
 };
 
@@ -60,11 +63,14 @@ static void measure_head(struct head_meter *head, struct text input)
         head->size += length;
         head->line_length += length;
         if (end) {
-            head->is_complete = head->line_length == 1 ||
-                                (head->line_length == 2 && (length == 1 || end[-1] == '\r'));
+            bool has_return = (length > 1 ? end[-1] : head->last) == '\r';
+            size_t text_length = head->line_length - 1 - has_return;
+            head->text_size += text_length;
+            head->is_complete = text_length == 0;
             head->line_length = 0;
             head->lines++;
         }
+        head->last = input.data[length - 1];
         input = (struct text){input.data + length, input.length - length};
     }
 }
@@ -104,6 +110,16 @@ static bool has_unclear_length(const struct http_request *request)
     return lengths > 1 || (has_body && http_request_method(request) == HTTP_HEAD);
 }
 
+static bool check_framing(const struct peer *peer, struct error *error)
+{
+    /* evhttp adds trailers to the headers, where they would get past a proxy in front of us. */
+    if (!peer->head.is_complete || peer->request.parsed->headers_size != peer->head.text_size) {
+        return FAIL(error, ERROR_INVALID, "trailers, and NUL bytes in headers, are not accepted");
+    }
+    return !has_unclear_length(&peer->request) ||
+           FAIL(error, ERROR_INVALID, "the length of the request's body is ambiguous");
+}
+
 static void on_request(struct evhttp_request *parsed, void *context)
 {
     struct http_server *server = context;
@@ -111,13 +127,12 @@ static void on_request(struct evhttp_request *parsed, void *context)
     request->parsed = parsed;
     request->stage = STAGE_OPEN;
     connection_set_phase(request->connection, PHASE_BUSY);
-    if (has_unclear_length(request)) {
-        struct error error;
-        error_format(&error, ERROR_INVALID, "the length of the request's body is ambiguous");
+    struct error error;
+    if (check_framing(server->feeding, &error)) {
+        server->handler(request, server->context);
+    } else {
         request->connection->is_retiring = true;
         http_reply_error(request, &error);
-    } else {
-        server->handler(request, server->context);
     }
 }
 
@@ -162,7 +177,7 @@ static void parse(struct peer *peer)
     }
     peer->server->feeding = peer;
     bufferevent_trigger(peer->buffers, EV_READ, 0);
-    if (peer->request.stage == STAGE_READING && output_has(peer, "<HTML>")) {
+    if (peer->request.stage == STAGE_READING && output_has(peer, "Content-Type: text/html")) {
         refuse(peer, output_has(peer, " 413 "));
     }
 }
@@ -232,13 +247,16 @@ static void close_peer(void *owner, const struct error *limit)
     struct peer *peer = owner;
     struct http_request *request = &peer->request;
     struct connection *connection = request->connection;
-    if (request->stage != STAGE_READING) {
-        connection_reset(connection);
-    } else if (limit && peer->head.size > 0 && connection->listed == PHASE_READING) {
+    bool awaits_reply = request->stage == STAGE_READING
+                            ? peer->head.size > 0 && connection->listed == PHASE_READING
+                            : request->stage == STAGE_OPEN && !request->is_streaming;
+    if (limit && awaits_reply) {
         bool is_late = limit->kind == ERROR_TIMEOUT;
         http_request_refuse(request, is_late ? 408 : 503,
                             is_late ? "Request Timeout" : "Service Unavailable", limit);
         connection_flush(connection);
+    } else if (request->stage != STAGE_READING) {
+        connection_reset(connection);
     }
     if (request->hangup) {
         request->hangup(request->hangup_context);

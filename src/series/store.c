@@ -16,6 +16,7 @@ struct store {
     struct wheel *wheel;
     struct table series;
     size_t series_per_feed;
+    uint64_t dropped_count;
     struct router router;
     struct targets targets;
     struct continuity continuity;
@@ -187,19 +188,40 @@ static const struct retention *share_retention(struct store *store, const struct
     return shared;
 }
 
-static bool has_room(struct store *store, const struct feeds *feeds, millis now)
+static size_t room_of(const struct store *store, const struct feed *feed)
 {
-    ARRAY_EACH(feed, feeds) {
-        /* `up` serves all feeds, so the limit of one does not apply to it. */
-        if ((*feed)->series_count < store->series_per_feed ||
-            *feed == store->router.feeds.items[0]) {
-            return true;
-        }
-    }
-    ARRAY_EACH(feed, feeds) {
+    bool is_up = feed == store->router.feeds.items[0];
+    return is_up && store->series_per_feed < STORE_LEAST_UP_ROOM ? STORE_LEAST_UP_ROOM
+                                                                 : store->series_per_feed;
+}
+
+static void note_drop(const struct store *store, const struct feeds *affected,
+                      const struct feed *full, millis now)
+{
+    ARRAY_EACH(feed, affected) {
+        const struct feed *cause = full ? full : *feed;
         (*feed)->dropped_at = now;
         error_format(&(*feed)->failure, ERROR_TOO_LARGE, "%s matches more than %zu series",
-                     (*feed)->text, store->series_per_feed);
+                     cause->text, room_of(store, cause));
+    }
+}
+
+static bool has_room(struct store *store, const struct feeds *feeds, millis now)
+{
+    const struct feed *up = store->router.feeds.items[0];
+    bool is_up = false;
+    ARRAY_EACH(feed, feeds) {
+        if ((*feed)->series_count < room_of(store, *feed)) {
+            return true;
+        }
+        is_up |= *feed == up;
+    }
+    store->dropped_count++;
+    if (!is_up) {
+        note_drop(store, feeds, NULL, now);
+    } else if (up->dropped_at != now) {
+        /* Without its `up`, a pod that is overloaded passes for one that has left, in any feed. */
+        note_drop(store, &store->router.feeds, up, now);
     }
     return false;
 }
@@ -352,6 +374,11 @@ size_t store_series_count(const struct store *store)
     return store->series.count;
 }
 
+uint64_t store_dropped_count(const struct store *store)
+{
+    return store->dropped_count;
+}
+
 const struct continuity *store_continuity(const struct store *store)
 {
     return &store->continuity;
@@ -359,7 +386,7 @@ const struct continuity *store_continuity(const struct store *store)
 
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now)
 {
-    bool is_full = feed->dropped_at != TIME_MIN && feed->series_count >= store->series_per_feed;
+    bool is_full = feed->dropped_at != TIME_MIN && feed->series_count >= room_of(store, feed);
     return is_full || now < feed->dropped_at + OVERFLOW_TIME;
 }
 

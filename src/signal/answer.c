@@ -119,8 +119,8 @@ const char *answer_doubt(const struct signal *signal, millis interval, bool is_a
             return doubt;
         }
     }
-    size_t most_groups = signal->signals->settings->limits.groups_per_signal;
-    if (signal->groups.count - signal->silent_group_count > most_groups) {
+    if (index_has_too_many_groups(signal)) {
+        size_t most_groups = signal->signals->settings->limits.groups_per_signal;
         return arena_printf(arena,
                             "it has more than %zu groups; use fewer `by` labels or raise "
                             "limits.groups_per_signal",

@@ -122,6 +122,12 @@ static void expire_group(struct timer *timer, millis now)
     remove_group(group);
 }
 
+bool index_has_too_many_groups(const struct signal *signal)
+{
+    return signal->groups.count - signal->silent_group_count >
+           signal->signals->settings->limits.groups_per_signal;
+}
+
 static struct group *obtain_group(struct signal *signal, struct labels labels)
 {
     struct group *group = index_find_group(signal, labels);
@@ -144,6 +150,7 @@ static struct group *obtain_group(struct signal *signal, struct labels labels)
     signal->slots.items[group->slot] = group;
     table_add(&signal->groups, &group->entry, labels_hash(labels));
     list_by_label(group, true);
+    signal->signals->excess_group_count += index_has_too_many_groups(signal);
     return group;
 }
 

@@ -74,12 +74,14 @@ struct signals {
     struct signal *items;
     struct table by_name;
     struct arena scratch;
+    uint64_t excess_group_count; /* groups that were made past their signal's limit */
 };
 
 /* index.c */
 void index_init(struct signal *signal);
 void index_free(struct signal *signal);
 void index_inherit(struct signal *signal, const struct signal *old);
+bool index_has_too_many_groups(const struct signal *signal);
 struct group *index_find_group(const struct signal *signal, struct labels labels);
 
 /* Whether the children of a group's root are backends above series, or already series or copies. */

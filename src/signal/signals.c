@@ -73,6 +73,11 @@ void signals_inherit(struct signals *signals, const struct signals *old, millis 
     }
 }
 
+uint64_t signals_excess(const struct signals *signals)
+{
+    return store_dropped_count(signals->store) + signals->excess_group_count;
+}
+
 struct store *signals_store(const struct signals *signals)
 {
     return signals->store;

@@ -17,6 +17,9 @@ struct text arena_copy(struct arena *arena, struct text text);
 char *arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The bytes that it has taken from the heap. */
+size_t arena_size(const struct arena *arena);
+
 /* Ends every allocation, but keeps one block so that the next use costs no malloc(). */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -36,4 +36,7 @@ bool wheel_is_armed(const struct timer *timer);
  */
 bool wheel_advance(struct wheel *wheel, millis now, size_t budget);
 
+/* For a clock that has gone back. Timers keep their deadlines. Not from within one of them. */
+void wheel_rewind(struct wheel *wheel, millis now);
+
 #endif

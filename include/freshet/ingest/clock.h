@@ -16,10 +16,10 @@ struct clock_reading {
 /* Each offset is a time of day minus the boot clock. */
 struct clock {
     millis offset;
-    millis sample_offset; /* the least that a recent sample's timestamp allows */
-    millis sample_until;  /* by the boot clock */
-    millis skew;          /* the upstream's clock minus this machine's; 0 within a second */
-    unsigned setbacks;    /* how often it went back by so much that stored times mislead */
+    millis upstream_offset; /* as last seen; at first, this machine's */
+    millis pinned_until;    /* by the boot clock: samples from the future keep it from going back */
+    millis skew;            /* the upstream's clock minus this machine's; 0 within a second */
+    unsigned setbacks;      /* how often it went back by so much that stored times mislead */
 };
 
 /* A timestamp further ahead than this is a fault, and not skew. */
@@ -28,11 +28,17 @@ struct clock {
 struct clock clock_start(struct clock_reading reading);
 millis clock_time(struct clock *clock, struct clock_reading reading);
 
+/* The earlier of the two clocks. A caller's time that is not before this may mean "now". */
+millis clock_earliest_time(const struct clock *clock, struct clock_reading reading);
+
 /* The upstream's time lay between these two just now, as its Date header shows. */
-void clock_observe(struct clock *clock, struct clock_reading reading, millis earliest,
-                   millis latest);
+void clock_observe_date(struct clock *clock, struct clock_reading reading, millis earliest,
+                        millis latest);
 
 /* The clock of whoever took a sample has reached its timestamp. */
 void clock_observe_sample(struct clock *clock, struct clock_reading reading, millis time);
+
+/* The same where there is no upstream, so that a sample which is on time stands in for a Date. */
+void clock_observe_sender(struct clock *clock, struct clock_reading reading, millis time);
 
 #endif

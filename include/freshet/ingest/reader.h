@@ -21,6 +21,7 @@ struct reader {
     struct loop *loop;
     struct upstream *upstream;
     struct worker *worker;
+    struct task *on_setback; /* run when the clock has gone back; not owned */
     struct clock clock;
     enum protocol protocol;
     struct dialect dialect;
@@ -28,10 +29,11 @@ struct reader {
 
 /* Also has the upstream's replies keep the clock right. The reader must not move afterwards. */
 void reader_init(struct reader *reader, struct loop *loop, struct upstream *upstream,
-                 struct worker *worker);
+                 struct worker *worker, struct task *on_setback);
 void reader_set_protocol(struct reader *reader, enum protocol protocol);
 
 millis reader_now(struct reader *reader);
+millis reader_earliest_now(const struct reader *reader); /* see clock_earliest_time() */
 void reader_observe_sample(struct reader *reader, millis time);
 bool reader_uses_query_api(const struct reader *reader);
 

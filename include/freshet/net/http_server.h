@@ -43,6 +43,9 @@ struct arena *http_request_arena(struct http_request *request);
  */
 void http_on_hangup(struct http_request *request, loop_callback *hangup, void *context);
 
+/* Says how much memory the handler now uses for this request. It counts towards a limit. */
+void http_set_working_size(struct http_request *request, size_t size);
+
 /*
  * Copies a header for the reply. Invalid and hop-by-hop ones are dropped, and so is Date.
  * With a Content-Encoding, the body is
@@ -50,7 +53,10 @@ void http_on_hangup(struct http_request *request, loop_callback *hangup, void *c
  */
 void http_add_header(struct http_request *request, const char *name, struct text value);
 
-/* `content_type` may be NULL. The body is copied, and is left out for HEAD. */
+/*
+ * `content_type` may be NULL. The body is copied, and is left out for HEAD. A large one gives way
+ * to a 503 while unsent replies fill the memory that they may have.
+ */
 void http_reply(struct http_request *request, int status, const char *content_type,
                 struct text body);
 

@@ -12,7 +12,7 @@
 #define LIMIT_HEADER_COUNT 256
 #define LIMIT_BODY_SIZE (32 * MIB)
 
-/* Request bytes held for all callers together. Past it, the largest holder is dropped. */
+/* Requests and replies in memory for all callers. Past it, the largest holder is dropped. */
 #define LIMIT_BUFFERED_BYTES (256 * MIB)
 
 /* From a request's first byte, or from connecting, to its last byte. */

@@ -40,6 +40,9 @@ enum intake {
     INTAKE_REPLACE, /* another replica's history, which must not interleave with what is here */
 };
 
+/* `up` serves all feeds, so it has room for this many series however small their limit is. */
+#define STORE_LEAST_UP_ROOM ((size_t)200000)
+
 /* The wheel must outlast the store. Freeing it does not call the subscribers. */
 struct store *store_new(struct wheel *wheel, size_t series_per_feed);
 void store_free(struct store *store);
@@ -74,6 +77,7 @@ void store_inherit(struct store *store, const struct store *old, millis now);
 const struct series *store_find(const struct store *store, struct labels labels);
 bool store_wants(struct store *store, struct labels labels);
 size_t store_series_count(const struct store *store);
+uint64_t store_dropped_count(const struct store *store); /* times that a series found no room */
 const struct continuity *store_continuity(const struct store *store);
 
 /* Whether series of the feed may have been dropped, so that what is here is only a part. */

@@ -15,6 +15,9 @@ void signals_inherit(struct signals *signals, const struct signals *old, millis 
 
 struct store *signals_store(const struct signals *signals);
 
+/* How many series have been dropped, and groups been made, past the limits of a signal. */
+uint64_t signals_excess(const struct signals *signals);
+
 /* Signals are numbered as in the settings. Finding one gives NULL if there is none. */
 struct signal *signals_at(const struct signals *signals, size_t index);
 struct signal *signals_find(const struct signals *signals, struct text name);
