@@ -14,7 +14,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = LICENSE
+EXTRA_DIST =
 
 # For the unit tests; the program names its own.
 LDADD = libio.a libcore.a $(NET_LIBS) $(CORE_LIBS) $(CMOCKA_LIBS)
@@ -34,3 +34,4 @@ include src/ingest/layer.mk
 include src/api/layer.mk
 include src/cli/layer.mk
 include tests/tests.mk
+include packaging/packaging.mk

@@ -8,6 +8,7 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([CORE], [libprotobuf-c snappy libcjson yaml-0.1 libpcre2-8 libxxhash zlib])
 PKG_CHECK_MODULES([NET], [libevent >= 2.1.12 libcurl >= 7.87 openssl libnghttp2])

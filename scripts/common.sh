@@ -93,7 +93,7 @@ link_sources() {
         -o -name autom4te.cache \) -prune -o -type f \
         ! -name '*.[ao]' ! -name '*.pb-c.[ch]' ! -name '*_test' ! -name '*.log' ! -name '*.trs' \
         ! -name '*~' ! -name Makefile ! -name Makefile.in ! -name aclocal.m4 ! -name configure \
-        ! -name config.status ! -path "$PWD/freshet" -printf '%P\n' |
+        ! -name config.status ! -path "$PWD/freshet" ! -name freshet.1 -printf '%P\n' |
         while read -r file; do
             [[ -L build/source/$file ]] && continue
             mkdir -p "build/source/$(dirname "$file")"

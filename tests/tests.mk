@@ -1,8 +1,3 @@
-EXTRA_DIST += examples scripts setup.cfg tests/bench tests/e2e tests/fuzz
-
-dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
-
 # Both build what they need under build/, whatever this tree is configured with.
 # For example: make bench BENCH='signals --seconds 3'; make fuzz FUZZ_SECONDS=600 FUZZ_TARGETS=form
 FUZZ_SECONDS = 60

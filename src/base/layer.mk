@@ -21,4 +21,3 @@ libcore_a_SOURCES += \
 	src/base/wheel.c
 
 check_PROGRAMS += tests/unit/base_test tests/unit/wheel_test
-EXTRA_DIST += tests/unit/unit.h

@@ -14,5 +14,3 @@ freshet_SOURCES = \
 	src/cli/main.c \
 	src/cli/schema.c \
 	src/cli/serve.c
-
-EXTRA_DIST += docs/configuration.md docs/freshet.schema.json

@@ -47,7 +47,6 @@ libio_a_SOURCES += \
 	src/net/upstream_config.h \
 	src/net/worker.c
 
-EXTRA_DIST += tests/unit/net.h
 check_PROGRAMS += \
 	tests/unit/net_auth_test \
 	tests/unit/net_grpc_test \

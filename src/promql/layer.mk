@@ -34,4 +34,3 @@ check_PROGRAMS += \
 	tests/unit/promql_evaluate_test \
 	tests/unit/promql_parse_test \
 	tests/unit/promql_script_test
-EXTRA_DIST += tests/unit/promql_fixture.h

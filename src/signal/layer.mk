@@ -38,4 +38,3 @@ tests_scenarios_scenario_test_SOURCES = $(world_sources) \
 	tests/scenarios/claim.h \
 	tests/scenarios/scenario_test.c
 tests_scenarios_simulation_test_SOURCES = $(world_sources) tests/scenarios/simulation_test.c
-EXTRA_DIST += tests/scenarios

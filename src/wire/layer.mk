@@ -74,4 +74,3 @@ check_PROGRAMS += \
 	tests/unit/grpc_wire_test \
 	tests/unit/query_json_test \
 	tests/unit/remote_test
-EXTRA_DIST += tests/fuzz/wire_fuzz.h tests/unit/wire.h
