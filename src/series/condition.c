@@ -134,8 +134,9 @@ struct condition series_condition(const struct series *series, const struct tole
     if (ups.count > 0 && condition.target == TARGET_LEFT) {
         /* It counted, as held or missing, for as long as its target was merely down. */
         millis left_at = samples_last(ups).time;
-        bool ended_before =
-            marker < left_at && !is_failure(&condition, samples_after(ups, newest), marker);
+        struct samples scrapes = samples_after(ups, newest);
+        bool ended_before = marker < left_at && !is_failure(&condition, scrapes, marker);
+        condition.left_with_target = !ended_before || scrapes.count == 1;
         return ended(condition, ended_before ? marker : left_at, tolerance->ttl);
     }
     if (marker != TIME_MAX && !is_failure(&condition, samples_after(ups, newest), marker)) {

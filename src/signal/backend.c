@@ -29,20 +29,6 @@ struct request {
     bool wants_live_residue;
 };
 
-struct remains remains_of(const struct condition *condition)
-{
-    if (condition->state != STATE_GONE || condition->fell_silent) {
-        return (struct remains){TIME_MIN, condition->forgotten_at};
-    }
-    return (struct remains){condition->lost_at, TIME_MIN};
-}
-
-void remains_add(struct remains *remains, const struct remains *more)
-{
-    remains->ended_at = time_max(remains->ended_at, more->ended_at);
-    remains->silent_at = time_max(remains->silent_at, more->silent_at);
-}
-
 static millis heard_at(const struct reading *reading)
 {
     const struct condition *condition = &reading->condition;
@@ -81,7 +67,8 @@ static struct reading read_series(struct survey *survey, const struct source *so
                                   const struct series *series)
 {
     if (source != &source->signal->sources[ROLE_INPUT] && !belongs_to(survey->group, series)) {
-        return (struct reading){.state = STATE_GONE, .condition.lost_at = TIME_MIN};
+        return (struct reading){
+            .state = STATE_GONE, .condition.lost_at = TIME_MIN, .remains = {TIME_MIN, TIME_MIN}};
     }
     struct reading reading = reading_take(source, series, survey->moment);
     survey->until = time_min(survey->until, reading.condition.until);
@@ -139,8 +126,7 @@ static void blend_slot(struct blend *blend, struct survey *survey, const struct 
     }
     blend->was_nonzero |= source == &sources[ROLE_READY] && was_nonzero(survey, condition);
     if (reading.state == STATE_GONE) {
-        const struct remains remains = remains_of(condition);
-        remains_add(&blend->remains, &remains);
+        remains_add(&blend->remains, &reading.remains);
         blend->residue += reading.residue;
         if (blend->state == STATE_GONE && condition->samples.count > 0) {
             blend->origin = samples_last(condition->samples).time;
@@ -263,7 +249,7 @@ static void apply_subtract(struct survey *survey, struct backend *backend, uint6
     backend->residue = fmax(backend->residue - part.residue, 0);
 }
 
-/* Whether a backend has no `ready` series only because nothing has been heard of it for long. */
+/* Whether a backend has no `ready` series only because its exporter fell silent or left. */
 static bool is_readiness_lost(const struct survey *survey, const struct blend *ready)
 {
     const struct source *source = &survey->group->signal->sources[ROLE_READY];

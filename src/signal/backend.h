@@ -36,7 +36,4 @@ struct backend backend_assess(struct survey *survey, const struct cell *cell);
 /* The value of the signal's `current` selector for the group, or 0. */
 double backend_current(struct survey *survey);
 
-struct remains remains_of(const struct condition *condition);
-void remains_add(struct remains *remains, const struct remains *more);
-
 #endif

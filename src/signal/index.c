@@ -202,7 +202,7 @@ static void remove_series(struct subscriber *subscriber, const struct series *se
     struct signal *signal = source->signal;
     const struct tolerance tolerance = source_tolerance(source);
     const struct condition condition = series_condition(series, &tolerance, now);
-    const struct remains remains = remains_of(&condition);
+    const struct remains remains = remains_of(source, series, &condition);
     remains_add(&source->remains, &remains);
     if (source == &signal->sources[ROLE_INPUT]) {
         remove_input(source, series, &remains);

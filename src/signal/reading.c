@@ -152,6 +152,38 @@ double reading_residue(const struct source *source, const struct condition *cond
     return isfinite(sum) ? sum : 0;
 }
 
+/* Whether a series that has an `up` comes from the backend itself, and not from an observer. */
+static bool is_self_reported(const struct signal *signal, const struct series *series)
+{
+    struct labels target = series_labels(series_up(series));
+    ARRAY_EACH(name, &signal->settings->backend) {
+        if (!text_equal(labels_get(series_labels(series), *name), labels_get(target, *name))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct remains remains_of(const struct source *source, const struct series *series,
+                          const struct condition *condition)
+{
+    if (condition->state != STATE_GONE || condition->fell_silent) {
+        return (struct remains){TIME_MIN, condition->forgotten_at};
+    }
+    /* That an observer such as kube-state-metrics has left says nothing of the pods it watched. */
+    if (condition->left_with_target && source == &source->signal->sources[ROLE_READY] &&
+        !is_self_reported(source->signal, series)) {
+        return (struct remains){TIME_MIN, condition->lost_at};
+    }
+    return (struct remains){condition->lost_at, TIME_MIN};
+}
+
+void remains_add(struct remains *remains, const struct remains *more)
+{
+    remains->ended_at = time_max(remains->ended_at, more->ended_at);
+    remains->silent_at = time_max(remains->silent_at, more->silent_at);
+}
+
 struct reading reading_take(const struct source *source, const struct series *series,
                             struct moment moment)
 {
@@ -160,6 +192,7 @@ struct reading reading_take(const struct source *source, const struct series *se
     struct reading reading = {series_condition(series, &tolerance, moment.time), .value = NAN};
     const struct condition *condition = &reading.condition;
     reading.state = condition->state;
+    reading.remains = remains_of(source, series, condition);
     if (reading.state == STATE_GONE) {
         reading.residue = reading_residue(source, condition, moment.time);
         return reading;

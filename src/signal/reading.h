@@ -16,6 +16,7 @@ struct reading {
     double value;    /* NaN if it has none; the last one if it is missing */
     double residue;  /* of a counter that is gone: what it still adds to a rate or an increase */
     bool is_partial; /* the series is younger than the range */
+    struct remains remains;
 };
 
 struct reading reading_take(const struct source *source, const struct series *series,
@@ -23,5 +24,10 @@ struct reading reading_take(const struct source *source, const struct series *se
 
 /* What a counter's increments still add at a time, if none counts after its newest sample. */
 double reading_residue(const struct source *source, const struct condition *condition, millis time);
+
+/* What a series leaves behind if it is forgotten in this condition. */
+struct remains remains_of(const struct source *source, const struct series *series,
+                          const struct condition *condition);
+void remains_add(struct remains *remains, const struct remains *more);
 
 #endif

@@ -45,11 +45,12 @@ struct condition {
     struct samples samples; /* up to the newest real one; none if there has been none yet */
     millis interval;        /* 0 if unknown */
     millis max_age;
-    millis lost_at;      /* unless fresh: when it ended, or its first sample failed to come */
-    millis forgotten_at; /* unless more is heard of it or its target */
-    bool fell_silent;    /* it is gone only because it was missing for longer than the ttl */
-    bool is_passed_over; /* two good scrapes in a row have come without it */
-    millis until;        /* without new samples, all this holds until just before then */
+    millis lost_at;        /* unless fresh: when it ended, or its first sample failed to come */
+    millis forgotten_at;   /* unless more is heard of it or its target */
+    bool fell_silent;      /* it is gone only because it was missing for longer than the ttl */
+    bool left_with_target; /* it is gone only because its target left discovery */
+    bool is_passed_over;   /* two good scrapes in a row have come without it */
+    millis until;          /* without new samples, all this holds until just before then */
 };
 
 struct condition series_condition(const struct series *series, const struct tolerance *tolerance,
