@@ -76,6 +76,17 @@ static bool admit(struct continuity *continuity, enum witness witness, millis in
            (witness == WITNESS_SHORT_UP && !samples_is_gap(interval, continuity->longest_interval));
 }
 
+/* Two outages can make up most of a young target's gaps, and would then pass for its interval. */
+static millis scrape_interval(struct samples ups)
+{
+    millis interval = samples_interval(ups);
+    for (size_t i = 1; ups.count <= INTERVAL_GAPS && i < ups.count; i++) {
+        millis gap = ups.items[i].time - ups.items[i - 1].time;
+        interval = samples_is_gap(interval, gap) ? gap : interval;
+    }
+    return interval;
+}
+
 void continuity_observe(struct continuity *continuity, struct samples samples, bool is_up,
                         millis now)
 {
@@ -88,7 +99,7 @@ void continuity_observe(struct continuity *continuity, struct samples samples, b
         last.time <= continuity->complete_at + READ_TIME) {
         return;
     }
-    millis interval = samples_interval(samples);
+    millis interval = is_up ? scrape_interval(samples) : samples_interval(samples);
     if (interval == 0 || samples_is_gap(now - last.time - READ_TIME, interval)) {
         return;
     }
@@ -109,13 +120,6 @@ static bool follows_start(const struct continuity *continuity, millis span, mill
 {
     return (time >= continuity->collecting_since && time < continuity->collecting_since + span) ||
            (time >= continuity->earlier_since && time < continuity->earlier_since + span);
-}
-
-bool continuity_began_with(const struct continuity *continuity, millis interval, millis time)
-{
-    /* The round's very first scrape may be up to an interval before the first that was noticed. */
-    interval = interval ? interval : DEFAULT_INTERVAL;
-    return follows_start(continuity, 2 * interval, time + interval);
 }
 
 bool continuity_is_partial(const struct continuity *continuity, millis interval, millis time)

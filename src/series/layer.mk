@@ -21,6 +21,8 @@ libcore_a_SOURCES += \
 	src/series/router.c \
 	src/series/router.h \
 	src/series/sample.c \
+	src/series/scrapes.c \
+	src/series/scrapes.h \
 	src/series/selector.c \
 	src/series/series.c \
 	src/series/store.c \

@@ -4,6 +4,7 @@
 #include "freshet/base/memory.h"
 #include "freshet/series/condition.h"
 #include "router.h"
+#include "scrapes.h"
 #include "targets.h"
 
 /* Long enough for every dropped series that is still alive to have been offered again. */
@@ -20,6 +21,7 @@ struct store {
     struct router router;
     struct targets targets;
     struct continuity continuity;
+    struct scrapes scrapes;
     struct changes changes;
     struct ARRAY(struct retention *) shared_retentions;
     struct matcher up_matcher;
@@ -73,6 +75,7 @@ void store_free(struct store *store)
     table_free(&store->series, free_series);
     table_free(&store->targets.table, NULL);
     router_free(&store->router);
+    scrapes_free(&store->scrapes);
     ARRAY_EACH(retention, &store->shared_retentions) {
         free(*retention);
     }
@@ -269,6 +272,13 @@ static struct series *find_series(const struct store *store, struct labels label
     return NULL;
 }
 
+/* Its size is known only when all have subscribed. */
+static struct scrapes *obtain_scrapes(struct store *store)
+{
+    scrapes_reserve(&store->scrapes, store->router.feeds.items[0]->retention.history);
+    return &store->scrapes;
+}
+
 /* Where collecting began decides which buckets count, but only those near the break. */
 static void observe(struct store *store, const struct series *series, millis now)
 {
@@ -301,6 +311,7 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
         changes_add(&store->changes, changed);
     }
     if (series->is_up || !series->target || series->target->ups.count == 0) {
+        scrapes_add(obtain_scrapes(store), samples_after(incoming->samples, changed - 1), now);
         observe(store, series, now);
     }
 }
@@ -351,6 +362,7 @@ void store_inherit(struct store *store, const struct store *old, millis now)
             }
         }
     }
+    scrapes_inherit(obtain_scrapes(store), &old->scrapes);
     /* The old store has watched the same upstream for longer. */
     bool has_failed = store->continuity.read_at != TIME_MIN && store->continuity.has_failed;
     if (old->continuity.read_at != TIME_MIN) {
@@ -382,6 +394,12 @@ uint64_t store_dropped_count(const struct store *store)
 const struct continuity *store_continuity(const struct store *store)
 {
     return &store->continuity;
+}
+
+bool store_is_first_round(const struct store *store, millis interval, millis time)
+{
+    interval = interval ? interval : store->continuity.longest_interval;
+    return scrapes_resumed_at(&store->scrapes, interval ? interval : DEFAULT_INTERVAL, time);
 }
 
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now)

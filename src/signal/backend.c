@@ -122,7 +122,7 @@ static void blend_slot(struct blend *blend, struct survey *survey, const struct 
     const struct condition *condition = &reading.condition;
     if (request->dormant_is_gone && condition_is_dormant(condition)) {
         reading.state = STATE_GONE;
-        reading.residue = reading_residue(source, condition, survey->moment.time);
+        reading.residue = reading_residue(source, &reading, survey->moment.time);
     }
     blend->was_nonzero |= source == &sources[ROLE_READY] && was_nonzero(survey, condition);
     if (reading.state == STATE_GONE) {
@@ -139,7 +139,7 @@ static void blend_slot(struct blend *blend, struct survey *survey, const struct 
     blend->has_fresh |= condition->state == STATE_FRESH;
     blend->has_dormant |= condition_is_dormant(condition);
     if (request->wants_live_residue) {
-        blend->live_residue += reading_residue(source, condition, survey->moment.time);
+        blend->live_residue += reading_residue(source, &reading, survey->moment.time);
     }
     bool is_first = blend->state >= STATE_NEW;
     if (reading.state == STATE_NEW && !is_first) {

@@ -74,14 +74,14 @@ static struct slope measure_slope(const struct promql_use *use, const struct con
  * A series that appears with the upstream's first samples was there before, and only unseen. So
  * was one whose target had been down ever since those.
  */
-static bool predates_upstream(const struct source *source, const struct series *series,
-                              const struct condition *condition)
+static bool predates_upstream(const struct source *source, const struct reading *reading)
 {
-    const struct continuity *continuity = store_continuity(source->signal->signals->store);
-    const struct series *up = series_up(series);
+    const struct condition *condition = &reading->condition;
+    const struct store *store = source->signal->signals->store;
+    const struct series *up = series_up(reading->series);
     millis first = condition->samples.items[0].time;
     struct samples ups = up ? samples_until(series_samples(up), first - 1) : (struct samples){0};
-    while (!continuity_began_with(continuity, condition->interval, first)) {
+    while (!store_is_first_round(store, condition->interval, first)) {
         if (ups.count == 0 || samples_last(ups).value != 0) {
             return false;
         }
@@ -94,13 +94,12 @@ static bool predates_upstream(const struct source *source, const struct series *
  * Prometheus takes the time before a series' first sample in the range, and after a reset, as
  * time without load. That is right for a new series only; any other is bridged by its slope.
  */
-static void read_counter(const struct source *source, const struct series *series,
-                         struct reading *reading)
+static void read_counter(const struct source *source, struct reading *reading)
 {
     const struct promql_use *use = source->use;
     const struct condition *condition = &reading->condition;
     struct slope slope = measure_slope(use, condition);
-    bool is_unseen = !slope.has_earlier && predates_upstream(source, series, condition);
+    bool is_unseen = !slope.has_earlier && predates_upstream(source, reading);
     reading->is_partial = !slope.has_earlier && use->function != RANGE_IRATE;
     if (!slope.has_gap && !is_unseen &&
         range_apply(use->function, condition->samples, samples_last(condition->samples).time,
@@ -124,9 +123,10 @@ static double prorate(double rise, millis from, millis to, millis start, millis 
 }
 
 /* Prometheus would drop a counter's last increments as soon as only one sample is in the range. */
-double reading_residue(const struct source *source, const struct condition *condition, millis time)
+double reading_residue(const struct source *source, const struct reading *reading, millis time)
 {
     const struct promql_use *use = source->use;
+    const struct condition *condition = &reading->condition;
     if (!sums_increments(use->function) || condition->samples.count == 0) {
         return 0;
     }
@@ -147,6 +147,11 @@ double reading_residue(const struct source *source, const struct condition *cond
         /* On average, it went on for as long after its last sample. */
         tail = 0;
         later = earlier;
+    }
+    /* While it lived, it was taken to have had the same pace before the upstream first saw it. */
+    if (later.time > start && predates_upstream(source, reading)) {
+        struct slope slope = measure_slope(use, condition);
+        sum += slope.run > 0 ? slope.rise * (double)(later.time - start) / (double)slope.run : 0;
     }
     sum /= use->function == RANGE_RATE ? time_seconds(use->range) : 1;
     return isfinite(sum) ? sum : 0;
@@ -189,12 +194,13 @@ struct reading reading_take(const struct source *source, const struct series *se
 {
     const struct promql_use *use = source->use;
     const struct tolerance tolerance = source_tolerance(source);
-    struct reading reading = {series_condition(series, &tolerance, moment.time), .value = NAN};
+    struct reading reading = {series_condition(series, &tolerance, moment.time), series,
+                              .value = NAN};
     const struct condition *condition = &reading.condition;
     reading.state = condition->state;
     reading.remains = remains_of(source, series, condition);
     if (reading.state == STATE_GONE) {
-        reading.residue = reading_residue(source, condition, moment.time);
+        reading.residue = reading_residue(source, &reading, moment.time);
         return reading;
     }
 
@@ -203,7 +209,7 @@ struct reading reading_take(const struct source *source, const struct series *se
         reading.value =
             moment.is_bucket ? bucket_mean(condition->samples, moment.time) : newest.value;
     } else if (needs_two_samples(use->function)) {
-        read_counter(source, series, &reading);
+        read_counter(source, &reading);
     } else {
         range_apply(use->function, condition->samples, newest.time, use->range, &reading.value);
     }

@@ -12,6 +12,7 @@ struct moment {
 
 struct reading {
     struct condition condition;
+    const struct series *series;
     enum state state;
     double value;    /* NaN if it has none; the last one if it is missing */
     double residue;  /* of a counter that is gone: what it still adds to a rate or an increase */
@@ -23,7 +24,7 @@ struct reading reading_take(const struct source *source, const struct series *se
                             struct moment moment);
 
 /* What a counter's increments still add at a time, if none counts after its newest sample. */
-double reading_residue(const struct source *source, const struct condition *condition, millis time);
+double reading_residue(const struct source *source, const struct reading *reading, millis time);
 
 /* What a series leaves behind if it is forgotten in this condition. */
 struct remains remains_of(const struct source *source, const struct series *series,

@@ -40,9 +40,6 @@ bool continuity_read(struct continuity *continuity, millis now);
 void continuity_observe(struct continuity *continuity, struct samples samples, bool is_up,
                         millis now);
 
-/* Whether a scrape at this time was in the upstream's first round, so that none came before it. */
-bool continuity_began_with(const struct continuity *continuity, millis interval, millis time);
-
 /* For targets scraped at this interval; 0 stands for any. */
 bool continuity_is_partial(const struct continuity *continuity, millis interval, millis time);
 

@@ -80,6 +80,12 @@ size_t store_series_count(const struct store *store);
 uint64_t store_dropped_count(const struct store *store); /* times that a series found no room */
 const struct continuity *store_continuity(const struct store *store);
 
+/*
+ * Whether a scrape at this time was in the upstream's first round after a start or an outage. Only
+ * samples decide, so a restarted process agrees. `interval` is the target's, or 0 if unknown.
+ */
+bool store_is_first_round(const struct store *store, millis interval, millis time);
+
 /* Whether series of the feed may have been dropped, so that what is here is only a part. */
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now);
 
