@@ -85,6 +85,26 @@ bool credential_matches(struct credential *credential, struct text presented)
     return CRYPTO_memcmp(given.data, expected, given.length) == 0 && is_as_long;
 }
 
+static void mask(struct buffer *body, const char *secret, size_t length)
+{
+    char *found;
+    for (size_t done = 0; length > 0 && done < body->length &&
+                          (found = memmem(body->data + done, body->length - done, secret, length));
+         done = (size_t)(found - body->data) + length) {
+        memset(found, '*', length);
+    }
+}
+
+void credentials_mask(const struct credentials *credentials, struct buffer *body)
+{
+    ARRAY_EACH(credential, &credentials->all) {
+        size_t start = credential->scheme.length > 0 ? credential->scheme.length + 1 : 0;
+        if (!credential->is_public && credential->value.length > start) {
+            mask(body, credential->value.data + start, credential->value.length - start);
+        }
+    }
+}
+
 bool credentials_add(struct credentials *credentials, struct credential credential,
                      struct error *error)
 {
@@ -94,6 +114,7 @@ bool credentials_add(struct credentials *credentials, struct credential credenti
         .scheme = arena_copy(arena, credential.scheme),
         .username = arena_copy(arena, credential.username),
         .secret.file = arena_copy(arena, credential.secret.file),
+        .is_public = credential.is_public,
     };
     set_value(&copy, credential.secret.value);
     bool is_usable = credential_refresh(&copy, error);

@@ -256,6 +256,9 @@ static void on_done(void *context, struct http_response *response, const struct 
         return;
     }
     response->replica = replica_of(attempt);
+    if (call->request.uses_credentials && response->status >= 300) {
+        credentials_mask(&call->config->headers, &response->body);
+    }
     if (call->streaming) {
         finish(call, response);
     } else if (is_bad_reply(attempt, response->status)) {

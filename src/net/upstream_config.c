@@ -18,12 +18,18 @@ static bool add_replica(struct upstream_config *config, struct text url, struct 
     return true;
 }
 
+enum origin {
+    ORIGIN_VALUE,
+    ORIGIN_SECRET,
+    ORIGIN_FILE
+};
+
 static bool add_values(struct credentials *headers, struct text name, const struct texts *texts,
-                       bool are_files, struct error *error)
+                       enum origin origin, struct error *error)
 {
     ARRAY_EACH(text, texts) {
-        struct credential credential = {.header = name};
-        *(are_files ? &credential.secret.file : &credential.secret.value) = *text;
+        struct credential credential = {.header = name, .is_public = origin == ORIGIN_VALUE};
+        *(origin == ORIGIN_FILE ? &credential.secret.file : &credential.secret.value) = *text;
         if (!credentials_add(headers, credential, error)) {
             return false;
         }
@@ -36,9 +42,9 @@ static bool add_headers(struct upstream_config *config, const struct upstream_se
 {
     struct credentials *headers = &config->headers;
     ARRAY_EACH(header, &settings->http_headers) {
-        if (!add_values(headers, header->name, &header->values, false, error) ||
-            !add_values(headers, header->name, &header->secrets, false, error) ||
-            !add_values(headers, header->name, &header->files, true, error)) {
+        if (!add_values(headers, header->name, &header->values, ORIGIN_VALUE, error) ||
+            !add_values(headers, header->name, &header->secrets, ORIGIN_SECRET, error) ||
+            !add_values(headers, header->name, &header->files, ORIGIN_FILE, error)) {
             return false;
         }
     }
