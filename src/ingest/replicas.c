@@ -15,6 +15,9 @@
 #define ENOUGH_TO_STAY 0.8
 #define ENOUGH_TO_LEAD 0.97
 
+/* One that has just come back has most of the history, but may not be scraping yet. */
+#define SETTLING_TIME (2 * MINUTE)
+
 struct probe {
     struct replicas *replicas;
     struct upstream_call *call;
@@ -39,14 +42,14 @@ static void rank(struct replicas *replicas)
         most = fmax(most, replicas->probes[i].scrapes);
     }
     size_t current = upstream_current(upstream);
-    for (size_t i = 0; i < replicas->count && most > 0; i++) {
-        double share = replicas->probes[i].scrapes / most;
-        if (i == current && share >= ENOUGH_TO_STAY) {
-            return;
-        }
-        if (share >= ENOUGH_TO_LEAD) {
+    bool may_stay = replicas->probes[current].scrapes >= ENOUGH_TO_STAY * most;
+    size_t candidates = may_stay ? current : replicas->count;
+    for (size_t i = 0; i < candidates && most > 0; i++) {
+        const struct replica_status *status = upstream_replica(upstream, i);
+        bool has_settled = loop_wall_time() >= status->last_failure + SETTLING_TIME;
+        if (replicas->probes[i].scrapes >= ENOUGH_TO_LEAD * most && (has_settled || !may_stay)) {
             LOG_INFO("changing to the first replica with complete data",
-                     log_text("url", upstream_replica(upstream, i)->url));
+                     log_text("url", status->url));
             upstream_set_current(upstream, i);
             return;
         }
@@ -60,7 +63,8 @@ static void take_answer(void *context, struct http_response *response, const str
     struct query_summary summary;
     struct error ignored;
     bool is_answer = !error && response->status == 200 &&
-                     query_decode_summary(buffer_text(&response->body), &summary, &ignored);
+                     query_decode_summary(buffer_text(&response->body), &summary, &ignored) &&
+                     !summary.is_partial;
     probe->call = NULL;
     probe->scrapes = !is_answer ? NAN : summary.has_value ? summary.value : 0;
     if (--replicas->waiting == 0) {
