@@ -11,12 +11,12 @@
 static void take_slice(void *context)
 {
     struct errand *errand = context;
-    millis now = reader_now(errand->reader);
+    millis now = reader_now(errand->source->reader);
     millis newest = TIME_MIN;
     size_t sample_count = 0;
     for (size_t n = 0; n < SLICE_SERIES && errand->taken < errand->batch.series.count; n++) {
         const struct batch_series *series = &errand->batch.series.items[errand->taken++];
-        store_add(errand->store, series, errand->intake, now);
+        store_add(errand->source->store, series, errand->intake, now);
         sample_count += series->samples.count;
         /* Only `up` is sure to be stamped by the upstream's own clock. */
         millis time = samples_last(series->samples).time;
@@ -26,13 +26,13 @@ static void take_slice(void *context)
     }
     stats_add(STAT_SAMPLES_READ, (double)sample_count);
     if (newest != TIME_MIN) {
-        reader_observe_sample(errand->reader, newest);
+        reader_observe_sample(errand->source->reader, newest);
     }
     if (errand->taken < errand->batch.series.count) {
         task_soon(errand->slice);
         return;
     }
-    reader_discard(errand->reader, &errand->batch);
+    reader_discard(errand->source->reader, &errand->batch);
     errand->steps->done(errand, NULL);
 }
 
@@ -45,26 +45,28 @@ static void take_fetched(void *context, struct fetched *fetched, const struct er
         errand->steps->done(errand, error);
         return;
     }
-    if (!errand->steps->accept(errand, fetched)) {
-        reader_discard(errand->reader, &fetched->batch);
+    if (fetched->replica != errand->source->replica) {
+        reader_discard(errand->source->reader, &fetched->batch);
         return;
     }
     if (fetched->histogram_series > 0 && errand->intake == INTAKE_HISTORY) {
         LOG_WARN("native histograms cannot be a signal's input; use their classic buckets",
                  log_integer("series", (int64_t)fetched->histogram_series));
     }
+    if (errand->steps->preview) {
+        errand->steps->preview(errand, &fetched->batch);
+    }
     errand->batch = fetched->batch;
     fetched->batch = (struct batch){0};
     errand->taken = 0;
-    store_begin_read(errand->store, reader_now(errand->reader));
+    store_begin_read(errand->source->store, reader_now(errand->source->reader));
     take_slice(errand);
 }
 
-void errand_init(struct errand *errand, struct reader *reader, struct store *store,
-                 struct external_labels *externals)
+void errand_init(struct errand *errand, struct source *source)
 {
-    *errand = (struct errand){.reader = reader, .store = store, .externals = externals};
-    errand->slice = task_new(reader->loop, take_slice, errand);
+    *errand = (struct errand){.source = source};
+    errand->slice = task_new(source->reader->loop, take_slice, errand);
 }
 
 void errand_cancel(struct errand *errand)
@@ -89,12 +91,12 @@ void errand_send(struct errand *errand, struct fetch_request request, enum intak
     request.max_size = MOST_REPLY_SIZE;
     request.lane = LANE_OWN;
     request.identity = &own;
-    request.externals = errand->externals;
-    request.store = errand->store;
+    request.externals = &errand->source->externals;
+    request.store = errand->source->store;
     errand->steps = steps;
     errand->intake = intake;
-    errand->asked_at = reader_now(errand->reader);
-    errand->fetch = fetch_start(errand->reader, &request, take_fetched, errand);
+    errand->asked_at = reader_now(errand->source->reader);
+    errand->fetch = fetch_start(errand->source->reader, &request, take_fetched, errand);
 }
 
 bool errand_is_out(const struct errand *errand)

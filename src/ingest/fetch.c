@@ -204,6 +204,13 @@ static struct fetch *new_fetch(struct reader *reader, const struct fetch_request
     return fetch;
 }
 
+bool fetch_uses_query_api(const struct reader *reader, const struct external_labels *externals)
+{
+    return reader->protocol == PROTOCOL_AUTO
+               ? reader->dialect.lacks_remote_read || externals->is_ambiguous
+               : reader->protocol == PROTOCOL_QUERY;
+}
+
 struct fetch *fetch_start(struct reader *reader, const struct fetch_request *request,
                           fetch_callback *done, void *context)
 {
@@ -216,7 +223,9 @@ struct fetch *fetch_start(struct reader *reader, const struct fetch_request *req
         dialect->needs_samples = false;
         fetch->checks_dialect = true;
     }
-    if (reader_uses_query_api(reader) && !(is_stale && reader->protocol == PROTOCOL_AUTO)) {
+    bool retries_remote_read =
+        is_stale && reader->protocol == PROTOCOL_AUTO && !request->externals->is_ambiguous;
+    if (fetch_uses_query_api(reader, request->externals) && !retries_remote_read) {
         fetch_by_query(fetch);
     } else {
         fetch_by_remote_read(fetch);

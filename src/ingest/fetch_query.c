@@ -101,14 +101,9 @@ static bool note_alive(struct fetch *fetch, struct error *error)
     return true;
 }
 
-static size_t size_of(const struct batch *batch)
-{
-    return batch->series.count * sizeof *batch->series.items;
-}
-
 static void take_alive(struct fetch *fetch)
 {
-    fetch_offload(fetch, size_of(&fetch->part), note_alive, ask_alive);
+    fetch_offload(fetch, fetch_size_of(&fetch->part), note_alive, ask_alive);
 }
 
 static void decode_alive(struct fetch *fetch)
@@ -120,7 +115,7 @@ static void decode_alive(struct fetch *fetch)
 static void ask_alive(struct fetch *fetch)
 {
     if (fetch->slots == 0) {
-        fetch_offload(fetch, size_of(&fetch->range), collect, next_read);
+        fetch_offload(fetch, fetch_size_of(&fetch->range), collect, next_read);
         return;
     }
     fetch->slot = (unsigned)__builtin_ctz(fetch->slots);
@@ -142,7 +137,7 @@ static bool choose_slots(struct fetch *fetch, struct error *error)
 
 static void take_range(struct fetch *fetch)
 {
-    fetch_offload(fetch, size_of(&fetch->part), choose_slots, ask_alive);
+    fetch_offload(fetch, fetch_size_of(&fetch->part), choose_slots, ask_alive);
 }
 
 static void decode_range(struct fetch *fetch)

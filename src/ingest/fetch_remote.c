@@ -49,23 +49,31 @@ static void take_decoded(struct fetch *fetch)
     }
 }
 
-/* Whether the status may mean that there is no such endpoint. An outage or a limit does not. */
-static bool may_lack_endpoint(int status)
+/*
+ * Whether the reply may mean that there is no such endpoint. An outage, a limit or an expired token
+ * does not. A web page does: some servers show theirs under every path that they do not know.
+ */
+static bool may_lack_endpoint(const struct fetch *fetch)
 {
-    return (status >= 300 && status < 500 && status != 408 && status != 429) || status == 501;
+    int status = fetch->status;
+    if (status == 200) {
+        return text_starts_with(fetch->content_type, "text/html");
+    }
+    return (status >= 300 && status < 500 && status != 401 && status != 408 && status != 429) ||
+           status == 501;
 }
 
 static void take_reply(struct fetch *fetch)
 {
-    if (fetch->status == 200) {
+    if (fetch->reader->protocol == PROTOCOL_AUTO && may_lack_endpoint(fetch)) {
+        /* Only if the query API then works is it the endpoint that is missing. */
+        fetch->fell_back = true;
+        fetch_by_query(fetch);
+    } else if (fetch->status == 200) {
         ARRAY_EACH(pair, &fetch->request.externals->pairs) {
             external_labels_add(&fetch->externals, *pair);
         }
         fetch_offload(fetch, fetch->body.length, decode, take_decoded);
-    } else if (fetch->reader->protocol == PROTOCOL_AUTO && may_lack_endpoint(fetch->status)) {
-        /* Only if the query API then works is it the endpoint that is missing. */
-        fetch->fell_back = true;
-        fetch_by_query(fetch);
     } else {
         fetch_fail_status(fetch);
     }

@@ -43,7 +43,10 @@ struct fetch {
     bool is_streamed;
     bool nan_is_marker;
 
-    struct labels probed; /* external labels: the series that they are learnt from */
+    struct labels probed;   /* external labels: the series that they are learnt from */
+    bool knows_some;        /* the store has some series of the reply */
+    struct labels added;    /* its labels that a query does not show */
+    struct texts universal; /* the names of its others that every series of the reply has */
 
     size_t read_index;            /* query API: the read in hand */
     struct batch range;           /* its samples */
@@ -60,6 +63,12 @@ void fetch_query(struct fetch *fetch, struct text query, millis time, fetch_step
 
 /* Runs `work` aside if `size` bytes would pause the loop. `next` follows even if it failed. */
 void fetch_offload(struct fetch *fetch, size_t size, fetch_work *work, fetch_step *next);
+
+/* The `size` of work that goes over each series. */
+static inline size_t fetch_size_of(const struct batch *batch)
+{
+    return batch->series.count * sizeof *batch->series.items;
+}
 
 /* Decodes a query's reply into `part`, and fails the fetch unless `next` can follow. */
 void fetch_decode_query(struct fetch *fetch, fetch_step *next);

@@ -16,14 +16,19 @@ libio_a_SOURCES += \
 	src/ingest/fetch_remote.c \
 	src/ingest/fetch_steps.h \
 	src/ingest/look.c \
+	src/ingest/lookback.c \
+	src/ingest/lookback.h \
 	src/ingest/push.c \
 	src/ingest/reader.c \
 	src/ingest/replicas.c \
+	src/ingest/sweeper.c \
 	src/ingest/sweeps.c \
 	src/ingest/sweeps.h \
 	src/ingest/sync.c \
 	src/ingest/sync_state.h \
+	src/ingest/visitor.c \
 	src/ingest/visits.c \
 	src/ingest/visits.h
 
 check_PROGRAMS += tests/unit/clock_test
+check_PROGRAMS += tests/unit/ingest_test

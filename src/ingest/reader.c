@@ -70,12 +70,6 @@ void reader_observe_sample(struct reader *reader, millis time)
     report_changes(reader, &before);
 }
 
-bool reader_uses_query_api(const struct reader *reader)
-{
-    return reader->protocol == PROTOCOL_QUERY ||
-           (reader->protocol == PROTOCOL_AUTO && reader->dialect.lacks_remote_read);
-}
-
 static void empty_batch(void *batch)
 {
     batch_free(batch);

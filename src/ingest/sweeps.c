@@ -16,6 +16,9 @@
 #define DEEP_PERIOD (2 * MINUTE)
 #define DEEP_RANGE (5 * MINUTE)
 
+#define LONGEST_BACKOFF (3 * SECOND)
+#define MOST_DOUBLINGS 8
+
 #define MOST_READS 256
 #define MOST_SERIES 20000 /* a request stops taking on sweeps here */
 
@@ -136,17 +139,17 @@ struct sweep_plan sweeps_plan(struct sweeps *sweeps, struct pace pace, millis no
 {
     /* Nothing can be judged without `up`, so that comes first. Then the longest overdue leads. */
     struct sweep *lead = sweeps->items;
-    if (intake_of(lead) == INTAKE_RECENT) {
+    if (intake_of(lead) == INTAKE_RECENT && !lead->is_on_trial) {
         ARRAY_EACH(sweep, sweeps) {
             lead = sweep->due_at < lead->due_at ? sweep : lead;
         }
     }
-    struct sweep_plan plan = {.intake = intake_of(lead)};
+    struct sweep_plan plan = {.intake = intake_of(lead), .is_trial = lead->is_on_trial};
     if (lead->due_at > now) {
         return plan;
     }
     /* One that keeps failing goes alone, so that it does not take the others with it. */
-    bool is_alone = lead->failures > 1;
+    bool is_alone = lead->failures > 1 || plan.is_trial;
     size_t total = series_count(lead);
     ARRAY_EACH(sweep, sweeps) {
         bool may_join = !is_alone && sweep->failures <= 1 && sweep->due_at <= now + WHEEL_TICK &&
@@ -191,6 +194,54 @@ void sweeps_done(const struct sweeps *sweeps, const struct sweep_plan *plan, str
         sweep->due_at = asked_at + period_of(sweeps, sweep, pace, is_costly, took);
         sweep->failures = 0;
         sweep->must_replace = false;
+        sweep->is_on_trial = false;
+    }
+}
+
+/* The first failure is tried again at once. */
+static millis backoff(unsigned failures)
+{
+    unsigned doublings = failures < MOST_DOUBLINGS ? failures : MOST_DOUBLINGS;
+    return failures > 1 ? time_min(WHEEL_TICK << doublings, LONGEST_BACKOFF) : 0;
+}
+
+static void hasten(struct sweep *sweep, millis now)
+{
+    if (sweep->failures == 0) {
+        sweep->due_at = time_min(sweep->due_at, now);
+    }
+}
+
+enum setback sweeps_failed(const struct sweeps *sweeps, const struct sweep_plan *plan, millis now)
+{
+    bool is_new = false;
+    ARRAY_EACH(sweep, &plan->sweeps) {
+        is_new |= (*sweep)->failures == 0;
+        (*sweep)->due_at = now + backoff(++(*sweep)->failures);
+    }
+    if (plan->is_trial) {
+        return SETBACK_OUTAGE;
+    }
+    if (!is_new) {
+        return SETBACK_KNOWN;
+    }
+    sweeps->items[0].is_on_trial = true;
+    ARRAY_EACH(sweep, sweeps) {
+        hasten(sweep, now);
+    }
+    return SETBACK_NEW;
+}
+
+void sweeps_doubt(const struct sweeps *sweeps, millis now)
+{
+    hasten(sweeps->items, now);
+}
+
+void sweeps_replace_all(const struct sweeps *sweeps)
+{
+    ARRAY_EACH(sweep, sweeps) {
+        sweep->must_replace = true;
+        sweep->due_at = TIME_MIN;
     }
 }
 

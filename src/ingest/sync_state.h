@@ -1,16 +1,29 @@
-/* What sync.c, which pulls, and push.c share. */
+/* The parts of a sync: sync.c paces them, sweeper.c and visitor.c pull, and push.c is pushed to. */
 #ifndef FRESHET_INGEST_SYNC_STATE_H
 #define FRESHET_INGEST_SYNC_STATE_H
 
-#include "errand.h"
 #include "freshet/ingest/sync.h"
+#include "lookback.h"
 #include "visits.h"
 
-#define NO_REPLICA SIZE_MAX
+/* Makes the sweeps that are due, one request at a time. */
+struct sweeper {
+    struct errand errand;
+    struct lookback lookback;
+    struct sweep_plan plan;
+    millis planned_at;
+    millis longest; /* that a sweep has lately taken */
+    bool is_in_outage;
+};
+
+/* Makes the visits that are due, beside the sweeps. */
+struct visitor {
+    struct errand errand;
+    millis rests_until;
+};
 
 struct sync {
-    struct reader *reader;
-    struct store *store;
+    struct source source;
     struct wheel *wheel;
     struct sync_hooks hooks;
     struct task *tick;
@@ -18,25 +31,25 @@ struct sync {
     bool is_started;
     bool is_pulling;
     bool is_ready;
+    bool was_interrupted; /* by a change of replica, since the last sweep that ran to its end */
+    bool has_ignored_push;
 
     struct arena arena;
-    struct external_labels externals;
     struct sweeps sweeps;
     struct visits visits;
-    size_t replica; /* whose samples the store holds */
-
-    struct errand sweeper;
-    struct sweep_plan plan;
-    millis swept_from; /* when the plan was made */
-    millis longest_sweep;
-    struct texts long_down;  /* instances that were down for all of the history */
-    struct texts found_down; /* those of them that had wanted series */
-
-    struct errand visitor;
-    millis visit_after;
-
-    unsigned failures; /* in a row */
-    millis retry_at;
+    struct sweeper sweeper;
+    struct visitor visitor;
 };
+
+/* sync.c */
+void sync_become_ready(struct sync *sync);
+
+/* sweeper.c and visitor.c. A `run` sends what is due, unless the last request is still out. */
+void sweeper_init(struct sync *sync);
+void sweeper_run(struct sync *sync, millis now);
+bool sweeper_is_out(const struct sweeper *sweeper);
+void sweeper_cancel(struct sweeper *sweeper);
+void sweeper_release(struct sweeper *sweeper);
+void visitor_run(struct sync *sync, millis now);
 
 #endif

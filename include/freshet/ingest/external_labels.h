@@ -7,13 +7,16 @@
 
 #include "freshet/series/batch.h"
 
-/* A zeroed set is empty. It gathers the labels of every replica that has been read. */
+/* A zeroed set is empty. It gathers all that a URL has shown, since replicas may share one. */
 struct external_labels {
     struct arena arena;
     struct ARRAY(struct label) pairs;
+    bool
+        is_ambiguous; /* some series have such a label of their own, and only a query tells which */
 };
 
 void external_labels_add(struct external_labels *externals, struct label label);
+bool external_labels_contain(const struct external_labels *externals, struct label label);
 void external_labels_free(struct external_labels *externals);
 
 /* Safe on any thread. */

@@ -22,9 +22,9 @@ struct fetch_request {
     millis timeout;
     enum lane lane;
     const struct identity *identity;
-    /* The set is learnt anew when no series of a reply is in the store. */
+    /* The set is checked again when a reply has series that are new to the store. */
     struct external_labels *externals;
-    const struct store *store;
+    struct store *store;
 };
 
 struct fetched {
@@ -44,6 +44,9 @@ struct fetch *fetch_instant(struct reader *reader, const struct fetch_request *r
                             struct text query, fetch_callback *done, void *context);
 
 void fetch_cancel(struct fetch *fetch); /* NULL is allowed */
+
+/* Whether fetches with these external labels go through the query API at present. */
+bool fetch_uses_query_api(const struct reader *reader, const struct external_labels *externals);
 
 /* A matcher, only for sending, of exactly these values. It sorts them. */
 struct matcher fetch_any_of(struct arena *arena, struct text name, struct texts *values);

@@ -35,7 +35,6 @@ void reader_set_protocol(struct reader *reader, enum protocol protocol);
 millis reader_now(struct reader *reader);
 millis reader_earliest_now(const struct reader *reader); /* see clock_earliest_time() */
 void reader_observe_sample(struct reader *reader, millis time);
-bool reader_uses_query_api(const struct reader *reader);
 
 /* Empties a batch, on the worker if that would pause the loop. */
 void reader_discard(struct reader *reader, struct batch *batch);

@@ -56,6 +56,9 @@
            "Samples offered to the store, repeats included.") \
         ROW(SAMPLES_READ, "read") \
         ROW(SAMPLES_PUSHED, "write") \
+    FAMILY(COUNTER, "freshet_pushed_samples_unmatched_total", "", \
+           "Pushed samples left out, because the upstream had not shown their series.") \
+        ROW(SAMPLES_UNMATCHED, "") \
     FAMILY(GAUGE, "freshet_series", "", "Raw series in memory for signals, with the upstream's up.") \
         ROW(SERIES, "") \
     FAMILY(GAUGE, "freshet_guard_series", "", "Raw series in memory for guarded queries.") \
