@@ -175,6 +175,14 @@ def test_the_schema_and_the_reference_are_current():
     assert MANUAL.split("-->\n\n")[1] == output("schema --markdown")
 
 
+def test_each_configuration_for_an_upstream_is_valid(folder):
+    texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "upstreams.md").read_text(), re.S)
+    assert texts
+    for text in texts:
+        (folder / "freshet.yaml").write_text(text)
+        assert output("check freshet.yaml", folder).startswith("freshet.yaml: valid")
+
+
 def test_the_manual_works(folder, settings_schema):
     command = re.search(r"^freshet (keda .*)$", MANUAL, re.M)[1]
     for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.S):
