@@ -4,7 +4,7 @@
 #include "freshet/wire/query_decode.h"
 
 /* A smaller reply decodes in less time than a trip to the worker would save the loop. */
-#define INLINE_SIZE (16 * 1024)
+#define INLINE_SIZE ((size_t)16 << 10)
 
 #define DIALECT_LIFE (5 * MINUTE)
 

@@ -84,7 +84,7 @@ static void ask_selector(struct fetch *fetch, millis range, millis time, fetch_s
     struct buffer query = {0};
     selector_write(&query, &fetch->request.reads.items[fetch->read_index].selector);
     if (range > 0) {
-        buffer_printf(&query, "[%llds]", (long long)(range / SECOND + 1));
+        buffer_printf(&query, "[%llds]", (long long)range / SECOND + 1);
     }
     fetch_query(fetch, buffer_text(&query), time, next);
     buffer_free(&query);
