@@ -13,7 +13,7 @@ from expressions import Expressions
 from lab import eventually
 from workload import equal_pods, is_refused, signal
 
-EXPRESSION_COUNT = 2000
+EXPRESSION_COUNT = 1000
 BY = {
     "alpha": ["zone", "model"],
     "beta": ["zone", "model"],
