@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -45,6 +47,13 @@ def pod_of(objects):
             "metadata": {**template["metadata"], "name": "freshet"}}
 
 
+def run_freshet(command, objects):
+    """With the pod's own flags, and its configuration on standard input."""
+    (container,) = pod_of(objects)["spec"]["containers"]
+    flags = [flag for flag in container["args"] if not flag.startswith("--config=")]
+    return run(f"{freshet_program()} {command} {shlex.join(flags)}", stdin=config_of(objects))
+
+
 @pytest.fixture(scope="module")
 def dry_run(tmp_path_factory):
     with control_plane(tmp_path_factory.mktemp("cluster")) as kubectl:
@@ -72,9 +81,19 @@ def test_the_api_server_does_enforce_pod_security(dry_run):
 
 @each_set_of_values
 def test_freshet_accepts_the_configuration(values):
-    config = config_of(render(values))
-    assert "[]" not in config
-    run(f"{freshet_program()} check /dev/stdin", stdin=config)
+    objects = render(values)
+    assert "[]" not in config_of(objects)
+    run_freshet("check /dev/stdin", objects)
+
+
+def test_a_file_reaches_freshet_unchanged():
+    texts = [path.read_text() for path in ROOT.glob("examples/*/freshet.yaml")]
+    texts += re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/operations.md").read_text())
+    texts.append("\ufeffupstream:\r\n  urls: [http://a]\r\n  http_headers: {X: {values: [007]}}")
+    for text in texts:
+        objects = render({"image": LEAST["image"], "configFile": text})
+        assert config_of(objects) == text
+        run_freshet("check /dev/stdin", objects)
 
 
 def test_the_defaults():
@@ -103,12 +122,13 @@ def test_every_option_takes_effect():
     assert container["lifecycle"]["preStop"]["exec"]["command"] == ["sleep", "10"]
 
     config = yaml.safe_load(config_of(objects))
-    assert (config["listen"], config["grpc_listen"]) == ("[::]:8490", "[::]:8491")
+    config_flag, *address_flags = container["args"]
+    assert address_flags == ["--listen=[::]:8490", "--grpc-listen=[::]:8491"]
     assert [port["containerPort"] for port in container["ports"]] == [8490, 8491]
     assert config["signals"] == [
         {key: value for key, value in EVERY_OPTION["config"]["signals"][0].items() if value != []}]
-    named = [container["args"][1], config["upstream"]["authorization"]["credentials_file"],
-             *config["server"]["tls_config"].values()]
+    named = [config_flag.removeprefix("--config="), *config["server"]["tls_config"].values(),
+             config["upstream"]["authorization"]["credentials_file"]]
     assert set(map(os.path.dirname, named)) == {
         mount["mountPath"] for mount in container["volumeMounts"]}
 
@@ -119,9 +139,8 @@ def test_every_option_takes_effect():
 ])
 def test_the_service_is_where_freshet_keda_points(trigger, key, form):
     objects = render(with_config(signals=[{"name": "total", "input": "x", "aggregation": "sum"}]))
-    scaled_object = yaml.safe_load(run(
-        f"{freshet_program()} keda total --config /dev/stdin --threshold 1 --trigger {trigger}",
-        stdin=config_of(objects)))
+    scaled_object = yaml.safe_load(
+        run_freshet(f"keda total --config /dev/stdin --threshold 1 --trigger {trigger}", objects))
     service = objects["Service"]
     ports = {port["name"]: port["port"] for port in service["spec"]["ports"]}
     assert scaled_object["spec"]["triggers"][0]["metadata"][key] == form.format(
@@ -132,7 +151,9 @@ def test_the_service_is_where_freshet_keda_points(trigger, key, form):
     ({"config": LEAST["config"]}, "image.repository is required"),
     ({"image": LEAST["image"]}, "config.upstream.urls is required"),
     ({**LEAST, "config": {"remote_write": True}}, "set replicaCount to 1"),
-    (with_config(listen=":80"), "set listenHost, httpPort and grpc"),
+    (with_config(listen=":80"), "listen has another port than the Service"),
+    ({**LEAST, "configFile": "remote_write: true"}, "not both"),
+    ({"image": LEAST["image"], "configFile": "freshet.yaml"}, "give it with --set-file"),
     (with_config(server={"bearer_tokens": ["x"]}), "must hold no secret"),
     (with_config(server={"basic_auth_users": [{"username": "a", "password": "x"}]}), "no secret"),
 ])

@@ -8,13 +8,15 @@ imagePullSecrets: []
 
 replicaCount: 2
 
-# freshet's configuration file, without `listen` and `grpc_listen`. Empty lists are left out.
+# freshet's configuration. The chart overrides `listen` and `grpc_listen`, and omits empty lists.
 # Running pods apply a change without a restart.
 config:
   upstream:
     # Required, unless `remote_write` is on.
     urls: []
   signals: []
+# A file to use unchanged, in place of `config`: --set-file configFile=freshet.yaml
+configFile: ""
 
 # Secrets to mount, by name. In `config`, a key of one is the file /etc/freshet/secrets/NAME/KEY.
 secrets: []

@@ -1,8 +1,6 @@
 {{/* A release called freshet gives the name that `freshet keda` assumes. */}}
 {{- define "freshet.name" -}}
-{{- $name := .Release.Name -}}
-{{- if not (contains "freshet" $name) }}{{ $name = printf "%s-freshet" $name }}{{ end -}}
-{{- $name -}}
+{{ .Release.Name }}{{ if not (contains "freshet" .Release.Name) }}-freshet{{ end }}
 {{- end }}
 
 {{- define "freshet.selector" -}}
@@ -21,7 +19,8 @@ labels:
 {{- end }}
 
 {{- define "freshet.scheme" -}}
-{{- if ((.Values.config.server).tls_config).cert_file }}https{{ else }}http{{ end -}}
+{{- $config := include "freshet.config" . | fromYaml -}}
+{{- if (($config.server).tls_config).cert_file }}https{{ else }}http{{ end -}}
 {{- end }}
 
 {{/* Removes empty lists in place, at any depth. In values one means "none"; freshet refuses some. */}}
@@ -38,11 +37,23 @@ labels:
 {{- end -}}
 {{- end }}
 
+{{/* The configuration, from either value, once it has passed the checks that only the chart can make. */}}
 {{- define "freshet.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- include "freshet.dropEmptyLists" $config -}}
-{{- if or $config.listen $config.grpc_listen -}}
-  {{- fail "remove listen and grpc_listen from config; set listenHost, httpPort and grpc instead" -}}
+{{- with .Values.configFile -}}
+  {{- if or $config.upstream (omit $config "upstream") -}}
+    {{- fail "set either config or configFile, not both" -}}
+  {{- end -}}
+  {{- $config = fromYaml . -}}
+  {{- with $config.Error }}{{ fail (printf "configFile: %s; give it with --set-file" .) }}{{ end -}}
+  {{- include "freshet.dropEmptyLists" $config -}}
+{{- end -}}
+{{- range $key, $port := dict "listen" .Values.httpPort "grpc_listen" .Values.grpc.port -}}
+  {{- $suffix := printf ":%d" (int $port) -}}
+  {{- if not (get $config $key | default $suffix | toString | hasSuffix $suffix) -}}
+    {{- fail (printf "%s has another port than the Service; remove it, or set httpPort or grpc.port" $key) -}}
+  {{- end -}}
 {{- end -}}
 {{- if not (or ($config.upstream).urls $config.remote_write) -}}
   {{- fail "config.upstream.urls is required: the Prometheus to read" -}}
@@ -53,10 +64,6 @@ labels:
 {{- $access := toYaml (pick $config "upstream" "server") -}}
 {{- if regexMatch "(?m)^[ -]*(password|credentials|bearer_tokens|secrets):" $access -}}
   {{- fail "config goes into a ConfigMap and must hold no secret; list a Secret in secrets, and name its file" -}}
-{{- end -}}
-{{- $_ := set $config "listen" (printf "%s:%d" .Values.listenHost (int .Values.httpPort)) -}}
-{{- if .Values.grpc.enabled -}}
-  {{- $_ := set $config "grpc_listen" (printf "%s:%d" .Values.listenHost (int .Values.grpc.port)) -}}
 {{- end -}}
 {{- toYaml $config -}}
 {{- end }}

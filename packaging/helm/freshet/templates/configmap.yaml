@@ -3,5 +3,6 @@ kind: ConfigMap
 metadata:
   {{- include "freshet.metadata" . | nindent 2 }}
 data:
-  freshet.yaml: |
-    {{- include "freshet.config" . | nindent 4 }}
+  {{- /* A file goes in as it is: Helm would read the tenant 007 as 7, and the label y as true. */}}
+  {{- $text := .Values.configFile | default (include "freshet.config" .) }}
+  {{- toYaml (dict "freshet.yaml" $text) | nindent 2 }}

@@ -19,12 +19,10 @@ spec:
         {{- with .Values.podLabels }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- with .Values.podAnnotations }}
       annotations:
-        {{- /* freshet reloads all of its configuration but the addresses, so only they restart it. */}}
-        freshet/listen-host: {{ .Values.listenHost | quote }}
-        {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- end }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -52,7 +50,13 @@ spec:
         - name: freshet
           image: {{ printf "%s:%v" $repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [--config, /etc/freshet/config/freshet.yaml]
+          {{- /* freshet reloads everything but its addresses, so only they are in the pod's template. */}}
+          args:
+            - --config=/etc/freshet/config/freshet.yaml
+            - --listen={{ .Values.listenHost }}:{{ .Values.httpPort }}
+            {{- if .Values.grpc.enabled }}
+            - --grpc-listen={{ .Values.listenHost }}:{{ .Values.grpc.port }}
+            {{- end }}
           ports:
             - name: http
               containerPort: {{ .Values.httpPort }}
