@@ -9,7 +9,6 @@
 #define PRESENT_SPAN (10 * SECOND)
 #define GUARDED_SPAN MINUTE
 #define LONGEST_TIMEOUT (2 * MINUTE)
-#define MOST_GUARDED_SERIES 1000000
 
 /* One question being dealt with. */
 struct asking {
@@ -171,7 +170,7 @@ static const char *find_guard(struct asking *asking, const struct identity *iden
     buffer_clear(key);
     ask_write_key(key, identity, asking->text);
     struct poll *poll = polls_find(&service->polls, buffer_text(key));
-    if (!poll && service->polls.series_count < MOST_GUARDED_SERIES) {
+    if (!poll) {
         poll = polls_add(&service->polls, POLL_GUARDED, buffer_text(key), asking->query,
                          settings->limits.guarded_queries, asking->now);
         asking->query = poll ? NULL : asking->query;
@@ -207,6 +206,9 @@ static struct waiter *pass_on(struct asking *asking, const char *guard_off)
     if (!guard_off && (asking->has_bad_time || asking->asked_ago > GUARDED_SPAN)) {
         guard_off = "the query is about the past";
     }
+    if (!guard_off && asking->asked_ago < -GUARDED_SPAN) {
+        guard_off = "the query is about the future";
+    }
     guard_off = guard_off ? guard_off : guard_exemption(asking->query);
     asking->poll = NULL;
     guard_off = guard_off ? guard_off : find_guard(asking, &identity);
@@ -216,13 +218,13 @@ static struct waiter *pass_on(struct asking *asking, const char *guard_off)
     message.timeout = asking->timeout - time_min(asking->timeout / 25, 100);
     const struct text *nocache = form_get(&question->form, "nocache");
     const struct departure departure = {
-        &message,
-        &identity,
-        asking->poll,
-        guard_off,
-        asking->time,
-        nocache && text_is(*nocache, "1"),
-        question->is_inquiry,
+        .message = &message,
+        .identity = &identity,
+        .poll = asking->poll,
+        .guard_off = guard_off,
+        .time = asking->time < asking->now ? asking->time : TIME_MAX,
+        .bypasses_shift = nocache && text_is(*nocache, "1"),
+        .is_inquiry = question->is_inquiry,
     };
     return flight_join(service, &departure, asking->done, asking->context);
 }

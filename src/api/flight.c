@@ -63,7 +63,7 @@ static void take_look(void *context, const struct error *error)
     if (error) {
         flight->error = *error;
     }
-    poll_count_series(flight->poll);
+    flight->has_overfilled |= !poll_count_series(flight->poll);
     if (flight->reply.status != 0) {
         judge_answer(flight);
     }
@@ -72,6 +72,7 @@ static void take_look(void *context, const struct error *error)
 void flight_look(struct flight *flight)
 {
     flight->has_looked = true;
+    flight->has_looked_after = flight->reply.status != 0;
     flight->look = look_start(&flight->service->reader, &flight->poll->lookout,
                               flight->deadline - loop_boot_time(), take_look, flight);
 }
@@ -85,10 +86,12 @@ static void take_answer(void *context, struct http_response *response, const str
         return;
     }
     struct reply *reply = &flight->reply;
+    buffer_free(&flight->body);
     flight->body = response->body;
     response->body = (struct buffer){0};
     reply->status = response->status;
     reply->body = buffer_text(&flight->body);
+    reply->headers.count = 0;
     ARRAY_EACH(header, &response->headers) {
         http_headers_add(&flight->arena, &reply->headers, *header);
     }
@@ -106,10 +109,35 @@ static void take_answer(void *context, struct http_response *response, const str
     }
 }
 
+void flight_ask(struct flight *flight)
+{
+    static const struct http_receiver receiver = {.done = take_answer};
+    flight->request.message.timeout = time_max(flight->deadline - loop_boot_time(), 1);
+    flight->call =
+        upstream_send(flight->service->reader.upstream, &flight->request, &receiver, flight);
+}
+
+static struct upstream_request copy_request(const struct departure *departure, struct arena *arena)
+{
+    const struct http_message *message = departure->message;
+    struct upstream_request request = {
+        .message = {message->method, arena_copy(arena, message->target),
+                    .body = arena_copy(arena, message->body), .max_body = MOST_ANSWER_SIZE},
+        .lane = LANE_INSTANT,
+        .uses_credentials = departure->identity->uses_credentials,
+    };
+    ARRAY_EACH(header, &message->headers) {
+        http_headers_add(arena, &request.message.headers, *header);
+    }
+    ARRAY_EACH(header, &departure->identity->headers) {
+        http_headers_add(arena, &request.message.headers, *header);
+    }
+    return request;
+}
+
 static struct flight *depart(struct service *service, const struct departure *departure,
                              struct text key)
 {
-    static const struct http_receiver receiver = {.done = take_answer};
     struct flight *flight = memory_new(1, sizeof *flight);
     flight->service = service;
     flight->key = arena_copy(&flight->arena, key);
@@ -121,17 +149,8 @@ static struct flight *depart(struct service *service, const struct departure *de
         (struct reply){.origin = NO_ORIGIN, .coverage = NAN, .guard_off = departure->guard_off};
     table_add(&service->flights, &flight->entry, text_hash(key, service->polls.seed));
 
-    struct upstream_request request = {
-        .message = *departure->message,
-        .lane = LANE_INSTANT,
-        .uses_credentials = departure->identity->uses_credentials,
-    };
-    request.message.max_body = MOST_ANSWER_SIZE;
-    request.message.headers.capacity = request.message.headers.count; /* a push makes a copy */
-    ARRAY_EACH(header, &departure->identity->headers) {
-        ARENA_PUSH(&flight->arena, &request.message.headers, *header);
-    }
-    flight->call = upstream_send(service->reader.upstream, &request, &receiver, flight);
+    flight->request = copy_request(departure, &flight->arena);
+    flight_ask(flight);
     if (!departure->guard_off &&
         guard_is_due(departure->poll->lookout.guard, reader_now(&service->reader))) {
         flight_look(flight);

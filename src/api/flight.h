@@ -9,7 +9,7 @@ struct departure {
     const struct identity *identity;
     struct poll *poll;     /* NULL if there is none */
     const char *guard_off; /* why the guard will not look; NULL if it will */
-    millis time;           /* that the query asks about */
+    millis time;           /* that the query asks about; TIME_MAX for the upstream's present */
     bool bypasses_shift;   /* the caller has told VictoriaMetrics not to answer from the past */
     bool is_inquiry;       /* as in a question */
 };

@@ -22,10 +22,12 @@ struct flight {
     LIST_HEAD(, waiter) waiters;
     bool is_landing; /* its waiters are being answered */
     struct poll *poll;
-    millis time;
+    millis time; /* TIME_MAX for the upstream's present */
     bool bypasses_shift;
     millis deadline; /* by the boot clock */
 
+    struct upstream_request request; /* in the arena */
+    bool has_asked_again;
     struct upstream_call *call; /* for the answer, and later for the baseline */
     struct buffer body;
     struct reply reply; /* its status is 0 until the answer is there */
@@ -33,11 +35,14 @@ struct flight {
 
     struct look *look;
     bool has_looked;
-    bool has_look_failed; /* with `error` */
+    bool has_looked_after; /* a look began after the answer had come */
+    bool has_overfilled;   /* a look took the guards past the limit on their series */
+    bool has_look_failed;  /* with `error` */
     struct losses losses;
 };
 
 /* flight.c */
+void flight_ask(struct flight *flight);
 void flight_look(struct flight *flight);
 void flight_land(struct flight *flight);
 void flight_fail(struct flight *flight, const struct error *error);

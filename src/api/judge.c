@@ -29,18 +29,14 @@ static void pass_unguarded(struct flight *flight, const char *reason)
     flight_land(flight);
 }
 
-/* The guard's memory goes with the old poll, once no look is using it. */
 static void switch_off(struct flight *flight, millis now)
 {
     struct poll *poll = flight->poll;
-    struct polls *polls = poll->polls;
     stats_count(STAT_LIMIT_GUARDED_SERIES);
-    if (polls) {
+    if (poll->polls) {
         LOG_WARN("a query selects too much to be guarded; a signal can take more series",
                  log_text("query", promql_text(poll->query)));
-        poll_drop(poll);
-        struct promql_query *query = promql_parse(promql_text(poll->query), &flight->error);
-        polls_add(polls, POLL_GUARDED, poll->key, query, SIZE_MAX, now)->off_until = now + OFF_TIME;
+        poll_switch_off(poll, now + OFF_TIME, now);
     }
     pass_unguarded(flight, "the query selects too much");
 }
@@ -79,7 +75,7 @@ static void rule(struct flight *flight, const struct kept_answer *baseline)
     }
 }
 
-/* An upstream that has lost its data has nothing for that time, but its answer is remembered. */
+/* If the upstream has nothing for that time, the last sound answer stands in. */
 static void rule_by_best_baseline(struct flight *flight)
 {
     const struct poll *poll = flight->poll;
@@ -99,7 +95,7 @@ static void take_baseline(void *context, struct http_response *response, const s
     struct query_summary summary;
     if (!error && response->status == 200 &&
         query_decode_summary(buffer_text(&response->body), &summary, &flight->error) &&
-        !summary.is_partial) {
+        (!summary.is_partial || flight->reply.summary.is_partial)) {
         millis time = flight->losses.lost_at - 1;
         keep(&poll->baseline, buffer_text(&response->body), &summary, time,
              guard_assess(poll->lookout.guard, time).origin);
@@ -133,8 +129,10 @@ static void find_baseline(struct flight *flight)
 {
     const struct poll *poll = flight->poll;
     millis lost_at = flight->losses.lost_at;
-    if (is_kept(&poll->sound) && poll->sound.time < lost_at &&
-        poll->sound.time >= lost_at - flight->losses.interval) {
+    bool is_last_before =
+        poll->sound.time < lost_at && poll->sound.time >= lost_at - flight->losses.interval;
+    /* An upstream that has lost its data would answer for that time too, but wrongly. */
+    if (is_kept(&poll->sound) && (is_last_before || flight->losses.is_past_lost)) {
         rule(flight, &poll->sound);
     } else if (is_kept(&poll->baseline) && poll->baseline.time == lost_at - 1) {
         rule_by_best_baseline(flight);
@@ -155,8 +153,7 @@ static bool has_fallen(const struct flight *flight)
 static void judge_blind(struct flight *flight)
 {
     const struct query_summary *answer = &flight->reply.summary;
-    bool was_lost =
-        flight->poll->last_kind == REPLY_HELD || flight->poll->last_kind == REPLY_REFUSED;
+    bool was_lost = flight->poll->has_losses;
     bool is_blank = ruling_is_blank(answer) || (answer->has_value && answer->value == 0);
     if ((was_lost && (is_blank || has_fallen(flight))) ||
         (has_fallen(flight) && (is_blank || answer->is_partial))) {
@@ -170,18 +167,46 @@ static void judge_blind(struct flight *flight)
     pass_unguarded(flight, "its series could not be read");
 }
 
+/* The time whose samples the answer rests on. */
+static millis evaluation_time(const struct flight *flight, millis now)
+{
+    const struct query_summary *answer = &flight->reply.summary;
+    millis time = flight->time == TIME_MAX && answer->has_value ? answer->time : flight->time;
+    return time_min(time,
+                    now - (flight->bypasses_shift ? 0 : flight->service->reader.dialect.shift));
+}
+
+/*
+ * The look and the query are separate reads, and a scrape can end between them. Before a fall is
+ * believed, whichever may have missed that scrape is repeated. Returns true if one is.
+ */
+static bool confirm_fall(struct flight *flight, millis time)
+{
+    const struct poll *poll = flight->poll;
+    const struct query_summary *answer = &flight->reply.summary;
+    if (ruling_is_in_doubt(&flight->losses, answer)) {
+        return false;
+    }
+    if (poll->has_losses && !flight->has_asked_again &&
+        (has_fallen(flight) || !is_kept(&poll->sound))) {
+        flight->has_asked_again = true;
+        flight_ask(flight);
+        return true;
+    }
+    if (has_fallen(flight) && !flight->has_looked_after &&
+        (!flight->has_looked || guard_awaits_scrape(poll->lookout.guard, time))) {
+        flight_look(flight);
+        return true;
+    }
+    return false;
+}
+
 void judge_answer(struct flight *flight)
 {
     struct poll *poll = flight->poll;
-    struct reader *reader = &flight->service->reader;
     struct reply *reply = &flight->reply;
-    millis now = reader_now(reader);
-    /* No sample was due, so a fall needs another explanation. */
-    if (!flight->has_looked && has_fallen(flight)) {
-        flight_look(flight);
-        return;
-    }
-    if (guard_is_overflowing(poll->lookout.guard, now) ||
+    millis now = reader_now(&flight->service->reader);
+    if (flight->has_overfilled || guard_is_overflowing(poll->lookout.guard, now) ||
         (flight->has_look_failed && flight->error.kind == ERROR_TOO_LARGE)) {
         switch_off(flight, now);
         return;
@@ -191,9 +216,12 @@ void judge_answer(struct flight *flight)
         return;
     }
 
-    millis time =
-        time_min(flight->time, now - (flight->bypasses_shift ? 0 : reader->dialect.shift));
+    millis time = evaluation_time(flight, now);
     flight->losses = guard_assess(poll->lookout.guard, time);
+    if (confirm_fall(flight, time)) {
+        return;
+    }
+    poll->has_losses = ruling_is_in_doubt(&flight->losses, &reply->summary);
     reply->grounds = (struct grounds){poll, true, time, flight->losses, reply->summary, NULL};
     reply->origin = time_min(flight->losses.origin, time);
     reply->interval = flight->losses.interval;

@@ -11,6 +11,13 @@
 /* At the limit, a query that has not been asked for this long makes way for a new one. */
 #define EVICTION_TIME (2 * MINUTE)
 
+/* A query that is not repeated is a person's, or comes with new credentials each time. */
+#define ONE_OFF_TIME (5 * MINUTE)
+
+/* In all guards. New queries stop short of it, so that those already here can grow. */
+#define MOST_SERIES 1000000
+#define MOST_SERIES_FOR_NEW (MOST_SERIES - MOST_SERIES / 10)
+
 #define TIMERS_PER_TURN 512
 
 static const struct {
@@ -77,7 +84,12 @@ struct poll *polls_find(const struct polls *polls, struct text key)
 static void expire(struct timer *timer, millis now)
 {
     struct poll *poll = CONTAINER_OF(timer, struct poll, expiry);
-    if (now >= poll->asked_at + IDLE_TIME) {
+    uint64_t answer_count = 0;
+    for (size_t kind = 0; kind < REPLY_KIND_COUNT; kind++) {
+        answer_count += poll->answers[kind];
+    }
+    bool is_one_off = answer_count <= 1 && now >= poll->off_until;
+    if (is_one_off || now >= poll->asked_at + IDLE_TIME) {
         poll_drop(poll);
     } else {
         poll_count_series(poll);
@@ -85,15 +97,26 @@ static void expire(struct timer *timer, millis now)
     }
 }
 
+static bool make_room(struct polls *polls, enum poll_kind kind, size_t limit, millis now)
+{
+    struct poll *oldest = TAILQ_FIRST(&polls->lists[kind]);
+    while (polls->counts[kind] >= limit ||
+           (kind == POLL_GUARDED && polls->series_count >= MOST_SERIES_FOR_NEW)) {
+        if (!oldest || now < oldest->asked_at + EVICTION_TIME) {
+            return false;
+        }
+        struct poll *next = TAILQ_NEXT(oldest, link);
+        poll_drop(oldest);
+        oldest = next;
+    }
+    return true;
+}
+
 struct poll *polls_add(struct polls *polls, enum poll_kind kind, struct text key,
                        struct promql_query *query, size_t limit, millis now)
 {
-    struct poll *oldest = TAILQ_FIRST(&polls->lists[kind]);
-    if (polls->counts[kind] >= limit) {
-        if (!oldest || now < oldest->asked_at + EVICTION_TIME) {
-            return NULL;
-        }
-        poll_drop(oldest);
+    if (!make_room(polls, kind, limit, now)) {
+        return NULL;
     }
     struct poll *poll = memory_new(1, sizeof *poll);
     poll->polls = polls;
@@ -104,7 +127,7 @@ struct poll *polls_add(struct polls *polls, enum poll_kind kind, struct text key
     poll->last_age = -1;
     poll->refused_since = TIME_MAX;
     poll->expiry.fire = expire;
-    wheel_arm(polls->wheel, &poll->expiry, now + IDLE_TIME);
+    wheel_arm(polls->wheel, &poll->expiry, now + ONE_OFF_TIME);
     table_add(&polls->table, &poll->entry, text_hash(key, polls->seed));
     poll->id = (uint32_t)(poll->entry.hash >> 32);
     TAILQ_INSERT_TAIL(&polls->lists[kind], poll, link);
@@ -147,12 +170,28 @@ void poll_release(struct poll *poll)
     free(poll);
 }
 
-void poll_count_series(struct poll *poll)
+bool poll_count_series(struct poll *poll)
 {
-    if (poll->polls && poll->lookout.guard) {
-        poll->polls->series_count -= poll->series_count;
-        poll->series_count = store_series_count(guard_store(poll->lookout.guard));
-        poll->polls->series_count += poll->series_count;
+    if (!poll->polls || !poll->lookout.guard) {
+        return true;
+    }
+    size_t before = poll->series_count;
+    poll->series_count = store_series_count(guard_store(poll->lookout.guard));
+    poll->polls->series_count += poll->series_count - before;
+    return poll->series_count <= before || poll->polls->series_count <= MOST_SERIES;
+}
+
+void poll_switch_off(struct poll *poll, millis until, millis now)
+{
+    struct polls *polls = poll->polls;
+    struct error error;
+    poll_drop(poll);
+    struct promql_query *query = promql_parse(promql_text(poll->query), &error);
+    struct poll *successor = polls_add(polls, POLL_GUARDED, poll->key, query, SIZE_MAX, now);
+    if (successor) {
+        successor->off_until = until;
+    } else {
+        promql_free(query);
     }
 }
 

@@ -44,6 +44,7 @@ struct poll {
     struct identity identity;
     size_t series_count;
     millis off_until;
+    bool has_losses;             /* its last answer that could be checked was in doubt */
     struct kept_answer sound;    /* the last one given while nothing was lost */
     struct kept_answer baseline; /* from just before the present losses */
 };
@@ -69,7 +70,7 @@ bool polls_expire(struct polls *polls, millis now);
 
 struct poll *polls_find(const struct polls *polls, struct text key);
 
-/* Takes over the query, unless `limit` polls of this kind are all in use: then it gives NULL. */
+/* Takes over the query, unless the polls that are in use leave no room: then it gives NULL. */
 struct poll *polls_add(struct polls *polls, enum poll_kind kind, struct text key,
                        struct promql_query *query, size_t limit, millis now);
 
@@ -78,8 +79,11 @@ void poll_drop(struct poll *poll);
 struct poll *poll_hold(struct poll *poll);
 void poll_release(struct poll *poll);
 
-/* Keeps `series_count` in step with the guard, after a look. */
-void poll_count_series(struct poll *poll);
+/* Keeps `series_count` in step with the guard. Returns false if that grew past the limit. */
+bool poll_count_series(struct poll *poll);
+
+/* For a poll that is held and not dropped. Its guard goes once no look is using it. */
+void poll_switch_off(struct poll *poll, millis until, millis now);
 
 /* Counts a reply, and logs the start and the end of a refusal. The poll may be NULL. */
 void poll_record(struct poll *poll, const struct reply *reply);

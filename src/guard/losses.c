@@ -3,99 +3,77 @@
 /* A selector whose series were all cut off stays guarded for this long. */
 #define CUT_OFF_TIME DAY
 
-struct condition note_condition(const struct watch *watch, const struct note *note, millis time)
-{
-    const struct guard *guard = watch->guard;
-    struct tolerance tolerance = {guard->settings.max_age, guard->settings.ttl, guard->looked_at,
-                                  0};
-    struct condition condition = series_condition(note->series, &tolerance, time);
-    bool is_overdue = condition.state == STATE_MISSING || condition.fell_silent;
-    if (is_overdue && (condition.target == TARGET_UP || condition.target == TARGET_UNKNOWN)) {
-        /* One sample says nothing of how often they come; the query's range may. */
-        bool is_lone = condition.interval == 0 && tolerance.max_age == 0;
-        tolerance.max_age =
-            is_lone ? time_max(LOOKBACK_DELTA, watch->use->range) : tolerance.max_age;
-        tolerance.lag = note->lag;
-        condition = series_condition(note->series, &tolerance, time);
-    }
-    if (note->has_vanished && state_counts(condition.state) && time >= note->newest) {
-        condition.state = STATE_MISSING;
-    }
-    return condition;
-}
+/* The baseline is sought before at most so many earlier runs of losses. */
+#define MOST_RUNS 8
 
-void note_ending(const struct note *note, const struct condition *condition, millis *ended_at,
-                 millis *cut_off_at)
-{
-    if (note->is_cut_off) {
-        *cut_off_at = time_max(*cut_off_at, condition->forgotten_at);
-    } else {
-        *ended_at = time_max(*ended_at, condition->lost_at);
-    }
-}
-
-/*
- * If the series' range reaches into a gap in the upstream's data, where a rate reads as no load:
- * when that gap began. Otherwise TIME_MAX.
- */
-static millis find_gap(const struct watch *watch, const struct note *note,
-                       const struct condition *condition, millis time)
-{
-    enum range_function function = watch->use->function;
-    millis range = function == RANGE_IRATE ? 2 * condition->interval : watch->use->range;
-    if (function != RANGE_RATE && function != RANGE_IRATE && function != RANGE_INCREASE &&
-        function != RANGE_DELTA) {
-        return TIME_MAX;
-    }
-    millis start = time_max(time - range, note->restarted_at - 1);
-    struct samples before = samples_until(condition->samples, start);
-    if (before.count == 0 || before.count == condition->samples.count ||
-        sample_is_marker(samples_last(before))) {
-        return TIME_MAX;
-    }
-    millis resumed_at = condition->samples.items[before.count].time;
-    bool is_thin = samples_is_gap(resumed_at - (time - range), condition->interval) &&
-                   time < resumed_at + watch->guard->settings.ttl;
-    return is_thin ? samples_last(before).time + 1 : TIME_MAX;
-}
-
-/* What all of a selector's series say together, which bears on the state of each. */
-struct context {
-    bool has_fresh;
-    bool has_survivor;
+/* What a gap in a series' samples does to a rate that reaches into it. */
+enum gap_kind {
+    GAP_NONE,
+    GAP_STUMBLE,  /* a scrape or two failed, and there is no rate until the next */
+    GAP_FAILURE,  /* its target was down for longer */
+    GAP_UPSTREAM, /* nothing was collected, or it was lost */
+    GAP_KIND_COUNT,
 };
 
-static struct context survey(const struct watch *watch, millis time)
+struct gap {
+    enum gap_kind kind;
+    millis began_at;
+};
+
+static bool is_rate(enum range_function function)
 {
-    struct context context = {0};
-    const struct note *note;
-    LIST_FOREACH(note, &watch->notes, link) {
-        enum state state = note_condition(watch, note, time).state;
-        context.has_survivor |= state_counts(state);
-        if (state == STATE_FRESH) {
-            context.has_fresh = true;
-            break;
-        }
-    }
-    return context;
+    return function == RANGE_RATE || function == RANGE_IRATE || function == RANGE_INCREASE ||
+           function == RANGE_DELTA;
 }
 
-static enum state state_in(const struct context *context, const struct watch *watch,
-                           const struct note *note, const struct condition *condition, millis time)
+/* The upstream bridges a gap inside a range, but reads one at its start as no load. */
+static struct gap find_gap(const struct watch *watch, const struct note *note,
+                           const struct condition *condition, millis time)
 {
-    if (condition->state != STATE_MISSING) {
-        return condition->state;
+    const struct promql_use *use = watch->use;
+    const struct samples samples = condition->samples;
+    millis start = time - use->range;
+    if (!is_rate(use->function)) {
+        return (struct gap){GAP_NONE};
     }
-    /* After the ttl, the survivors are the whole. */
-    millis overdue_at = samples_last(condition->samples).time + condition->max_age;
-    bool is_written_off = context->has_survivor && time > overdue_at + watch->guard->settings.ttl;
-    bool has_ended = context->has_fresh && condition_is_dormant(condition) && !note->has_vanished;
-    return is_written_off || has_ended ? STATE_GONE : STATE_MISSING;
+    size_t next = samples_until(samples, time_max(start, note->restarted_at - 1)).count;
+    while (next < samples.count && sample_is_marker(samples.items[next])) {
+        next++;
+    }
+    if (next == 0 || next == samples.count) {
+        return (struct gap){GAP_NONE};
+    }
+    struct sample before = samples.items[next - 1];
+    millis resumed_at = samples.items[next].time;
+    millis ttl = watch->guard->settings.ttl;
+    bool is_lone = next + 1 == samples.count;
+    bool is_short = use->function != RANGE_IRATE &&
+                    samples_is_gap(resumed_at - start, condition->interval) &&
+                    10 * (resumed_at - start - condition->interval) > use->range;
+    if ((!is_lone && !is_short) || time >= resumed_at + ttl) {
+        return (struct gap){GAP_NONE};
+    }
+    millis length = resumed_at - before.time;
+    if (!sample_is_marker(before)) {
+        bool is_gap =
+            samples_is_gap(length, condition->interval) || resumed_at == note->restarted_at;
+        return (struct gap){is_gap ? GAP_UPSTREAM : GAP_NONE, before.time + 1};
+    }
+    if (before.time > note->failed_at) {
+        return (struct gap){GAP_NONE};
+    }
+    if (length + condition->interval <= condition->max_age) {
+        return (struct gap){is_lone ? GAP_STUMBLE : GAP_NONE, before.time};
+    }
+    /* One that was written off is a newcomer, unless most of the others are too. */
+    return (struct gap){length <= condition->max_age + ttl ? GAP_FAILURE : GAP_UPSTREAM,
+                        before.time};
 }
 
 struct loss {
     millis at;
-    millis max_age;
+    millis reach; /* a loss that began within so long after it is of the same run */
+    bool is_over; /* then it is no run by itself */
 };
 
 struct loss_list ARRAY(struct loss);
@@ -108,58 +86,88 @@ static void add_origin(struct losses *losses, const struct note *note,
     }
     /* Without a marker, the upstream goes on using a dead value for a while. */
     millis newest = samples_last(condition->samples).time;
-    bool lingers = newest == samples_last(series_samples(note->series)).time &&
-                   time - newest <= LOOKBACK_DELTA && !note->has_vanished;
+    bool lingers =
+        newest == note_last(note).time && time - newest <= LOOKBACK_DELTA && !note->has_vanished;
     if (state_counts(state) || lingers) {
         losses->origin = time_min(losses->origin, newest);
+    }
+}
+
+/* The series of one selector, added up. */
+struct census {
+    uint32_t states[STATE_COUNT];
+    uint32_t gaps[GAP_KIND_COUNT];
+    millis gap_at;
+    struct endings endings;
+};
+
+static void count_series(const struct watch *watch, const struct note *note,
+                         const struct company *company, millis time, struct census *census,
+                         struct losses *losses, struct loss_list *list)
+{
+    const struct condition condition = note_condition(watch, note, time);
+    enum state state = note_state(watch, note, &condition, company, time);
+    add_origin(losses, note, &condition, state, time);
+    if (state == STATE_GONE) {
+        endings_add(&census->endings, note, &condition);
+        return;
+    }
+    losses->interval = time_max(losses->interval, condition.interval);
+    struct gap gap = {GAP_NONE, condition.lost_at};
+    if (state == STATE_FRESH) {
+        gap = find_gap(watch, note, &condition, time);
+        state = gap.kind == GAP_STUMBLE ? STATE_HELD : state;
+    }
+    census->states[state]++;
+    census->gaps[gap.kind]++;
+    if (state != STATE_FRESH) {
+        ARRAY_PUSH(list, (struct loss){gap.began_at, .reach = condition.max_age});
+        return;
+    }
+    struct samples since_failure = samples_after(condition.samples, note->failed_at);
+    if (note->failed_at != TIME_MIN && since_failure.count > 0) {
+        /* The first to fail may be the first to be back. */
+        millis length = since_failure.items[0].time - note->failed_at;
+        ARRAY_PUSH(list, (struct loss){note->failed_at, time_min(length, condition.max_age), true});
+    }
+    if (gap.kind != GAP_NONE) {
+        census->gap_at = time_min(census->gap_at, gap.began_at);
     }
 }
 
 static void assess_watch(const struct watch *watch, millis time, struct losses *losses,
                          struct loss_list *list)
 {
-    const struct context context = survey(watch, time);
-    uint32_t counts[STATE_COUNT] = {0};
-    uint32_t thin_count = 0;
-    millis gap_at = TIME_MAX;
-    millis ended_at = watch->ended_at;
-    millis cut_off_at = watch->cut_off_at;
+    const struct company company = watch_survey(watch, time);
+    struct census census = {.gap_at = TIME_MAX, .endings = watch->endings};
     const struct note *note;
     LIST_FOREACH(note, &watch->notes, link) {
-        const struct condition condition = note_condition(watch, note, time);
-        enum state state = state_in(&context, watch, note, &condition, time);
-        counts[state]++;
-        add_origin(losses, note, &condition, state, time);
-        if (state == STATE_GONE) {
-            note_ending(note, &condition, &ended_at, &cut_off_at);
-            continue;
-        }
-        losses->interval = time_max(losses->interval, condition.interval);
-        if (state != STATE_FRESH) {
-            ARRAY_PUSH(list, (struct loss){condition.lost_at, condition.max_age});
-            continue;
-        }
-        millis gap = find_gap(watch, note, &condition, time);
-        thin_count += gap != TIME_MAX;
-        gap_at = time_min(gap_at, gap);
+        count_series(watch, note, &company, time, &census, losses, list);
     }
 
-    uint32_t known = counts[STATE_FRESH] + counts[STATE_HELD] + counts[STATE_MISSING];
-    if (known == 0 && cut_off_at > ended_at && time < cut_off_at + CUT_OFF_TIME) {
-        known = counts[STATE_MISSING] = 1;
-        ARRAY_PUSH(list,
-                   (struct loss){cut_off_at - watch->guard->settings.ttl - LOOKBACK_DELTA, 0});
+    /* Series that were cut off and are forgotten count as one, until there are survivors. */
+    millis cut_off_at = census.endings.cut_off_at;
+    bool is_cut_off = company.survived_at == TIME_MIN && cut_off_at > census.endings.outlived_at &&
+                      time >= cut_off_at && time < cut_off_at + CUT_OFF_TIME;
+    if (is_cut_off) {
+        ARRAY_PUSH(list, (struct loss){.at = cut_off_at});
     }
-    losses->counts.fresh += counts[STATE_FRESH];
-    losses->counts.held += counts[STATE_HELD];
-    losses->counts.missing += counts[STATE_MISSING];
-    if (10 * counts[STATE_MISSING] > known) {
+    uint32_t missing = census.states[STATE_MISSING] + is_cut_off;
+    uint32_t known = census.states[STATE_FRESH] + census.states[STATE_HELD] + missing;
+    losses->counts.fresh += census.states[STATE_FRESH];
+    losses->counts.held += census.states[STATE_HELD];
+    losses->counts.missing += missing;
+
+    bool is_gutted = is_cut_off || 10 * missing > known;
+    bool is_refilling =
+        10 * (missing + census.gaps[GAP_FAILURE]) > known || 2 * census.gaps[GAP_UPSTREAM] > known;
+    if (is_gutted || (is_refilling && !losses->gutted)) {
         losses->gutted = watch->feed->text;
-        losses->is_refilling = false;
-    } else if (2 * thin_count > known && !losses->gutted) {
-        losses->gutted = watch->feed->text;
-        losses->is_refilling = true;
-        ARRAY_PUSH(list, (struct loss){gap_at, 0});
+        losses->is_refilling = !is_gutted;
+    }
+    if (is_refilling && census.gap_at != TIME_MAX) {
+        /* Those that are still out were part of the same loss, however long it has lasted. */
+        ARRAY_PUSH(list, (struct loss){census.gap_at, .reach = time - census.gap_at});
     }
 }
 
@@ -170,18 +178,18 @@ static int latest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-struct losses guard_assess(const struct guard *guard, millis time)
+static struct losses assess_moment(const struct guard *guard, millis time)
 {
     struct losses losses = {.origin = NO_ORIGIN, .lost_at = TIME_MAX};
     struct loss_list list = {0};
     ARRAY_EACH(watch, &guard->watches) {
         assess_watch(watch, time, &losses, &list);
     }
-    /* Targets that fail together do so one scrape apart. Only before the first was the sum whole.
-     */
+    /* Targets that fail together do so a scrape apart. Only before the first was the sum whole. */
     ARRAY_SORT(&list, latest_first);
     ARRAY_EACH(loss, &list) {
-        if (losses.lost_at == TIME_MAX || loss->at + loss->max_age >= losses.lost_at) {
+        if (losses.lost_at == TIME_MAX ? !loss->is_over
+                                       : loss->at + loss->reach >= losses.lost_at) {
             losses.lost_at = loss->at;
         }
     }
@@ -189,11 +197,26 @@ struct losses guard_assess(const struct guard *guard, millis time)
     return losses;
 }
 
+struct losses guard_assess(const struct guard *guard, millis time)
+{
+    struct losses losses = assess_moment(guard, time);
+    /* When pods fail in turn, the answer before the latest loss was itself not to be trusted. */
+    for (int step = 0; step < MOST_RUNS && losses.lost_at != TIME_MAX; step++) {
+        const struct losses earlier = assess_moment(guard, losses.lost_at - 1);
+        if (!earlier.gutted || earlier.lost_at >= losses.lost_at) {
+            break;
+        }
+        losses.lost_at = earlier.lost_at;
+    }
+    losses.is_past_lost = losses.lost_at <= guard->data_lost_at;
+    return losses;
+}
+
 struct guarded_list guard_list(const struct guard *guard, millis time, struct arena *arena)
 {
     struct guarded_list list = {0};
     ARRAY_EACH(watch, &guard->watches) {
-        const struct context context = survey(watch, time);
+        const struct company company = watch_survey(watch, time);
         const struct note *note;
         LIST_FOREACH(note, &watch->notes, link) {
             const struct condition condition = note_condition(watch, note, time);
@@ -202,7 +225,7 @@ struct guarded_list guard_list(const struct guard *guard, millis time, struct ar
                            (struct guarded_series){
                                watch->feed->text,
                                series_labels(note->series),
-                               state_in(&context, watch, note, &condition, time),
+                               note_state(watch, note, &condition, &company, time),
                                condition.target,
                                samples_last(condition.samples),
                            });

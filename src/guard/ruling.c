@@ -27,6 +27,11 @@ bool ruling_needs_baseline(const struct losses *losses, const struct query_summa
            (losses->gutted || losses->counts.held > 0);
 }
 
+bool ruling_is_in_doubt(const struct losses *losses, const struct query_summary *answer)
+{
+    return is_all_missing(losses) || ruling_needs_baseline(losses, answer);
+}
+
 static enum ruling refuse_gutted(const struct losses *losses, struct error *error)
 {
     if (losses->is_refilling) {

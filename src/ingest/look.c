@@ -27,7 +27,7 @@ void look_cancel(struct look *look)
 static void finish(struct look *look, const struct error *error)
 {
     if (!error) {
-        guard_finish_look(look->lookout->guard, look->asked_at);
+        guard_finish_look(look->lookout->guard, &look->wanted, look->asked_at);
     }
     look->done(look->context, error);
     look_cancel(look);
@@ -64,11 +64,14 @@ static void read_wanted(struct look *look, size_t keep_last,
     request.keep_last = keep_last;
     const struct matcher instances = fetch_any_of(&look->arena, LABEL_INSTANCE, &wanted->instances);
     ARRAY_EACH(selector, &wanted->selectors) {
-        struct read read = {*selector, wanted->since};
         if (wanted->instances.count > 0) {
-            read.selector = fetch_narrow(&look->arena, *selector, instances);
+            ARENA_PUSH(&look->arena, &request.reads,
+                       (struct read){fetch_narrow(&look->arena, *selector, instances),
+                                     wanted->instances_since});
         }
-        ARENA_PUSH(&look->arena, &request.reads, read);
+        if (wanted->since != TIME_MAX) {
+            ARENA_PUSH(&look->arena, &request.reads, (struct read){*selector, wanted->since});
+        }
     }
     look->take = take;
     look->fetch = fetch_start(look->reader, &request, receive, look);

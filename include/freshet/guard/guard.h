@@ -26,25 +26,33 @@ struct store *guard_store(const struct guard *guard);
 /* One read of the upstream that the guard wants. It lives in an arena. */
 struct wanted {
     struct ARRAY(struct selector) selectors;
-    struct texts instances; /* if there are any, only their series */
-    millis since;
+    millis since;           /* for all their series; TIME_MAX if only the following are wanted */
+    struct texts instances; /* those whose series are wanted from an earlier time */
+    millis instances_since;
+    uint64_t batch_count; /* that the guard had taken by then */
 };
 
 /* Whether a look could tell anything new about `time`: a sample is due, or a series is lost. */
 bool guard_is_due(const struct guard *guard, millis time);
+
+/* Whether a scrape that began by `time` has yet to be read, so that it may just have failed. */
+bool guard_awaits_scrape(const struct guard *guard, millis time);
 
 /* A look is these steps. The first read is always made, the others if they have a selector. */
 struct wanted guard_wants_series(const struct guard *guard, millis now, struct arena *arena);
 void guard_take_series(struct guard *guard, const struct batch *batch, millis since,
                        millis asked_at, enum intake intake, millis now);
 
-/* On the first look: the selectors with no live series, whose targets may long have been down. */
+/*
+ * On the first look: the selectors with no live series, whose targets may long have been down.
+ * The caller adds the instances that are down now.
+ */
 struct wanted guard_wants_lookback(const struct guard *guard, millis now, struct arena *arena);
 
 /* `up` is read only for series that are not plainly fresh, so a healthy look is one read. */
 struct wanted guard_wants_targets(const struct guard *guard, millis now, struct arena *arena);
 void guard_take(struct guard *guard, const struct batch *batch, enum intake intake, millis now);
-void guard_finish_look(struct guard *guard, millis asked_at);
+void guard_finish_look(struct guard *guard, const struct wanted *targets, millis asked_at);
 
 bool guard_has_looked(const struct guard *guard);
 bool guard_is_overflowing(const struct guard *guard, millis now);
@@ -56,6 +64,7 @@ struct losses {
     millis lost_at;     /* when the latest run of losses began; TIME_MAX if nothing is lost */
     const char *gutted; /* a selector of which more than a tenth is missing, or NULL */
     bool is_refilling;  /* that is because its range reaches into a gap in the upstream's data */
+    bool is_past_lost;  /* the upstream has lost what its answer from before `lost_at` rested on */
 };
 
 struct losses guard_assess(const struct guard *guard, millis time);

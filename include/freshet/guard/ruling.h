@@ -14,6 +14,9 @@ enum ruling {
 /* Whether the ruling depends on the upstream's answer from just before `lost_at`. */
 bool ruling_needs_baseline(const struct losses *losses, const struct query_summary *answer);
 
+/* Whether the answer may be held or refused. If not, it passes whatever its value. */
+bool ruling_is_in_doubt(const struct losses *losses, const struct query_summary *answer);
+
 /* `baseline` is NULL if it is not needed or not known. A refusal fills `error`. */
 enum ruling ruling_for(const struct losses *losses, const struct query_summary *answer,
                        const struct query_summary *baseline, struct error *error);
