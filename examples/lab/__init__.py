@@ -9,6 +9,7 @@
         freshet.await_value("total", 7)
 """
 
+from .backfill import backfill
 from .client import Client, Reading, Reply, keda_target
 from .exposition import Metrics
 from .fleet import Fleet, Pod
@@ -21,6 +22,6 @@ from .waiting import eventually, throughout
 
 __all__ = [
     "Client", "Fleet", "Freshet", "Lab", "Metrics", "Nginx", "Pod", "Prometheus", "Reading",
-    "Reply", "Server", "Victoria", "eventually", "find_program", "free_port", "freshet_program",
-    "keda_target", "throughout",
+    "Reply", "Server", "Victoria", "backfill", "eventually", "find_program", "free_port",
+    "freshet_program", "keda_target", "throughout",
 ]
