@@ -143,6 +143,7 @@ static struct flight *depart(struct service *service, const struct departure *de
     flight->key = arena_copy(&flight->arena, key);
     flight->poll = departure->poll ? poll_hold(departure->poll) : NULL;
     flight->time = departure->time;
+    flight->departed_at = reader_now(&service->reader);
     flight->bypasses_shift = departure->bypasses_shift;
     flight->deadline = loop_boot_time() + departure->message->timeout;
     flight->reply =
@@ -152,7 +153,7 @@ static struct flight *depart(struct service *service, const struct departure *de
     flight->request = copy_request(departure, &flight->arena);
     flight_ask(flight);
     if (!departure->guard_off &&
-        guard_is_due(departure->poll->lookout.guard, reader_now(&service->reader))) {
+        guard_is_due(departure->poll->lookout.guard, flight->departed_at)) {
         flight_look(flight);
     }
     return flight;

@@ -23,6 +23,7 @@ struct flight {
     bool is_landing; /* its waiters are being answered */
     struct poll *poll;
     millis time; /* TIME_MAX for the upstream's present */
+    millis departed_at;
     bool bypasses_shift;
     millis deadline; /* by the boot clock */
 

@@ -167,13 +167,23 @@ static void judge_blind(struct flight *flight)
     pass_unguarded(flight, "its series could not be read");
 }
 
-/* The time whose samples the answer rests on. */
-static millis evaluation_time(const struct flight *flight, millis now)
+/* Sets the flight's losses, and returns the time whose samples the answer rests on. */
+static millis assess(struct flight *flight, millis now)
 {
+    const struct guard *guard = flight->poll->lookout.guard;
     const struct query_summary *answer = &flight->reply.summary;
+    millis shift = flight->bypasses_shift ? 0 : flight->service->reader.dialect.shift;
     millis time = flight->time == TIME_MAX && answer->has_value ? answer->time : flight->time;
-    return time_min(time,
-                    now - (flight->bypasses_shift ? 0 : flight->service->reader.dialect.shift));
+    time = time_min(time, now - shift);
+    flight->losses = guard_assess(guard, time);
+
+    /* An upstream that answers from the past does not say from when, so a loss may not be over. */
+    millis earliest = flight->departed_at - shift - SECOND;
+    if (shift > 0 && earliest < time && !ruling_is_in_doubt(&flight->losses, answer)) {
+        flight->losses = guard_assess(guard, earliest);
+        return earliest;
+    }
+    return time;
 }
 
 /*
@@ -216,8 +226,7 @@ void judge_answer(struct flight *flight)
         return;
     }
 
-    millis time = evaluation_time(flight, now);
-    flight->losses = guard_assess(poll->lookout.guard, time);
+    millis time = assess(flight, now);
     if (confirm_fall(flight, time)) {
         return;
     }

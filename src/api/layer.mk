@@ -28,3 +28,5 @@ libio_a_SOURCES += \
 	src/api/sliced.h \
 	src/api/state.h \
 	src/api/write.c
+
+check_PROGRAMS += tests/unit/polls_test

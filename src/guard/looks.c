@@ -119,7 +119,7 @@ struct wanted guard_wants_series(const struct guard *guard, millis now, struct a
     return wanted;
 }
 
-static void note_read(struct note *note, struct samples samples, uint64_t batch_number)
+static void note_read(const struct watch *watch, struct note *note, struct samples samples)
 {
     note->first_read = time_min(note->first_read, samples.items[0].time);
     struct samples later = samples_after(series_samples(note->series), note->marked_at);
@@ -127,7 +127,10 @@ static void note_read(struct note *note, struct samples samples, uint64_t batch_
     for (size_t i = 0; i < later.count; i++) {
         if (sample_is_marker(later.items[i])) {
             note->marked_at = later.items[i].time;
-            note->marked_in = batch_number;
+            if (!note_is_unexplained(watch, note)) {
+                note->marked_since = note->marked_at;
+            }
+            note->marked_in = watch->guard->batch_count;
         }
     }
 }
@@ -141,7 +144,7 @@ void guard_take(struct guard *guard, const struct batch *batch, enum intake inta
         ARRAY_EACH(watch, &guard->watches) {
             struct note *note = series ? watch_find(watch, series) : NULL;
             if (note) {
-                note_read(note, incoming->samples, guard->batch_count);
+                note_read(watch, note, incoming->samples);
             }
         }
     }
@@ -253,7 +256,7 @@ struct wanted guard_wants_targets(const struct guard *guard, millis now, struct 
                 continue;
             }
             millis since = time_min(samples_last(condition.samples).time,
-                                    is_unexplained ? note->marked_at : TIME_MAX) -
+                                    is_unexplained ? note->marked_since : TIME_MAX) -
                            condition.max_age;
             const struct series *up = series_up(note->series);
             since = up ? time_max(since, samples_last(series_samples(up)).time - SECOND) : since;

@@ -73,7 +73,6 @@ static struct gap find_gap(const struct watch *watch, const struct note *note,
 struct loss {
     millis at;
     millis reach; /* a loss that began within so long after it is of the same run */
-    bool is_over; /* then it is no run by itself */
 };
 
 struct loss_list ARRAY(struct loss);
@@ -92,6 +91,11 @@ static void add_origin(struct losses *losses, const struct note *note,
         losses->origin = time_min(losses->origin, newest);
     }
 }
+
+enum view {
+    VIEW_AS_IT_WAS,
+    VIEW_IN_HINDSIGHT, /* series that have since ended were no loss */
+};
 
 /* The series of one selector, added up. */
 struct census {
@@ -121,28 +125,22 @@ static void count_series(const struct watch *watch, const struct note *note,
     census->states[state]++;
     census->gaps[gap.kind]++;
     if (state != STATE_FRESH) {
-        ARRAY_PUSH(list, (struct loss){gap.began_at, .reach = condition.max_age});
-        return;
-    }
-    struct samples since_failure = samples_after(condition.samples, note->failed_at);
-    if (note->failed_at != TIME_MIN && since_failure.count > 0) {
-        /* The first to fail may be the first to be back. */
-        millis length = since_failure.items[0].time - note->failed_at;
-        ARRAY_PUSH(list, (struct loss){note->failed_at, time_min(length, condition.max_age), true});
-    }
-    if (gap.kind != GAP_NONE) {
+        ARRAY_PUSH(list, (struct loss){gap.began_at, condition.max_age});
+    } else if (gap.kind != GAP_NONE) {
         census->gap_at = time_min(census->gap_at, gap.began_at);
     }
 }
 
-static void assess_watch(const struct watch *watch, millis time, struct losses *losses,
-                         struct loss_list *list)
+static void assess_watch(const struct watch *watch, millis time, enum view view,
+                         struct losses *losses, struct loss_list *list)
 {
     const struct company company = watch_survey(watch, time);
     struct census census = {.gap_at = TIME_MAX, .endings = watch->endings};
     const struct note *note;
     LIST_FOREACH(note, &watch->notes, link) {
-        count_series(watch, note, &company, time, &census, losses, list);
+        if (view == VIEW_AS_IT_WAS || !note_is_settled(note)) {
+            count_series(watch, note, &company, time, &census, losses, list);
+        }
     }
 
     /* Series that were cut off and are forgotten count as one, until there are survivors. */
@@ -150,7 +148,7 @@ static void assess_watch(const struct watch *watch, millis time, struct losses *
     bool is_cut_off = company.survived_at == TIME_MIN && cut_off_at > census.endings.outlived_at &&
                       time >= cut_off_at && time < cut_off_at + CUT_OFF_TIME;
     if (is_cut_off) {
-        ARRAY_PUSH(list, (struct loss){.at = cut_off_at});
+        ARRAY_PUSH(list, (struct loss){cut_off_at, 0});
     }
     uint32_t missing = census.states[STATE_MISSING] + is_cut_off;
     uint32_t known = census.states[STATE_FRESH] + census.states[STATE_HELD] + missing;
@@ -167,7 +165,7 @@ static void assess_watch(const struct watch *watch, millis time, struct losses *
     }
     if (is_refilling && census.gap_at != TIME_MAX) {
         /* Those that are still out were part of the same loss, however long it has lasted. */
-        ARRAY_PUSH(list, (struct loss){census.gap_at, .reach = time - census.gap_at});
+        ARRAY_PUSH(list, (struct loss){census.gap_at, time - census.gap_at});
     }
 }
 
@@ -178,18 +176,17 @@ static int latest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-static struct losses assess_moment(const struct guard *guard, millis time)
+static struct losses assess_moment(const struct guard *guard, millis time, enum view view)
 {
     struct losses losses = {.origin = NO_ORIGIN, .lost_at = TIME_MAX};
     struct loss_list list = {0};
     ARRAY_EACH(watch, &guard->watches) {
-        assess_watch(watch, time, &losses, &list);
+        assess_watch(watch, time, view, &losses, &list);
     }
     /* Targets that fail together do so a scrape apart. Only before the first was the sum whole. */
     ARRAY_SORT(&list, latest_first);
     ARRAY_EACH(loss, &list) {
-        if (losses.lost_at == TIME_MAX ? !loss->is_over
-                                       : loss->at + loss->reach >= losses.lost_at) {
+        if (losses.lost_at == TIME_MAX || loss->at + loss->reach >= losses.lost_at) {
             losses.lost_at = loss->at;
         }
     }
@@ -199,11 +196,11 @@ static struct losses assess_moment(const struct guard *guard, millis time)
 
 struct losses guard_assess(const struct guard *guard, millis time)
 {
-    struct losses losses = assess_moment(guard, time);
+    struct losses losses = assess_moment(guard, time, VIEW_AS_IT_WAS);
     /* When pods fail in turn, the answer before the latest loss was itself not to be trusted. */
     for (int step = 0; step < MOST_RUNS && losses.lost_at != TIME_MAX; step++) {
-        const struct losses earlier = assess_moment(guard, losses.lost_at - 1);
-        if (!earlier.gutted || earlier.lost_at >= losses.lost_at) {
+        const struct losses earlier = assess_moment(guard, losses.lost_at - 1, VIEW_IN_HINDSIGHT);
+        if ((!earlier.gutted && earlier.counts.held == 0) || earlier.lost_at >= losses.lost_at) {
             break;
         }
         losses.lost_at = earlier.lost_at;

@@ -19,7 +19,8 @@ struct note {
     millis lag;          /* how late its samples arrive */
     millis restarted_at; /* its first sample since the upstream lost the earlier ones */
     millis marked_at;    /* its latest marker */
-    uint64_t marked_in;  /* the batch that brought it */
+    millis marked_since; /* its earliest marker that is unexplained */
+    uint64_t marked_in;  /* the batch that brought the latest */
     millis failed_at;    /* the latest marker that was a failed scrape's */
     millis settled;      /* the `newest` with which it was found to be gone */
     millis settled_at;   /* when that was */

@@ -51,6 +51,20 @@ def test_one_of_two_pods_lost(lab, fleet, protocol):
     assert coverage(higher) == 0.5
 
 
+def test_victoria_metrics_is_guarded_as_of_the_time_that_it_answers_for(lab, fleet):
+    lost, _ = equal_pods(fleet, 2)
+    victoria = lab.victoria_metrics(fleet, flags=["-search.latencyOffset=5s"])
+    freshet = guard(lab, victoria, max_age="8s")
+    assert freshet.await_value(SUM, 20).age >= 4
+
+    lost.is_failing = True
+    held = eventually(lambda: freshet.poll(SUM), is_held, meanwhile=lambda each: each.value == 20)
+    assert held.value == 20
+    eventually(lambda: freshet.poll(SUM), is_refused, meanwhile=never_below(20))
+    lost.is_failing = False
+    assert eventually(lambda: freshet.poll(SUM), is_passed, meanwhile=never_below(20)).value == 20
+
+
 def test_refusals_are_logged_and_measured_and_end_after_the_ttl(lab, fleet):
     lost, _ = equal_pods(fleet, 2)
     freshet = guard(lab, lab.prometheus(fleet), max_age="6s", ttl="6s")

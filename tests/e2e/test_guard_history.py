@@ -1,10 +1,12 @@
 """The guard's defaults, at first sight of a past that was written into a real Prometheus."""
 
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from guarding import coverage, guard, is_held, is_passed
+from guarding import SUM, coverage, guard, is_held, is_passed
 from lab import backfill
 from workload import is_refused
 
@@ -94,6 +96,74 @@ def test_the_table_of_losses(lab, prometheus, protocol):
     # Several elements are refused only when every series is missing.
     assert len(freshet.poll('queue{job=~"missing|long_down|slow"}', at=now).elements) == 3
     assert is_refused(freshet.poll('sum_over_time(queue{job="long_down"}[3h])', at=now))
+
+
+class Interleaver(ThreadingHTTPServer):
+    """A proxy that lets something happen between a poll's query and its look."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = self.server.forward(self.command, self.path, body, dict(self.headers))
+            self.send_response(reply.status)
+            self.send_header("Content-Type", reply.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(reply.body)
+
+        do_POST = do_GET
+
+    def __init__(self, upstream):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.upstream = upstream
+        self.step = None
+        self.is_open = threading.Event()
+        self.is_open.set()
+
+    def after(self, path, action):
+        """Other requests wait until one for this path has been served, and the action is done."""
+        self.step = path, action
+        self.is_open.clear()
+
+    def forward(self, method, target, body, headers):
+        step = self.step
+        is_first = step and target.startswith(step[0])
+        if not is_first:
+            self.is_open.wait(30)
+        reply = self.upstream.request(method, target, body, headers)
+        if is_first:
+            self.step = None
+            step[1]()
+            self.is_open.set()
+        return reply
+
+
+@pytest.fixture
+def interleaver(prometheus):
+    with Interleaver(prometheus) as server:
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_scrape_that_ends_between_query_and_look(lab, prometheus, interleaver):
+    freshet = guard(lab, f"http://127.0.0.1:{interleaver.server_port}", max_age="5m")
+    now = int(time.time())
+    backfill(prometheus, pod("app", "a", now - 5) + pod("app", "b", now))
+    assert freshet.poll(SUM, at=now).value == 20
+
+    def scrape(at, queue, up):
+        labels = {"job": "app", "instance": "a"}
+        values = {"queue": queue, "up": up}
+        series = [({"__name__": name, **labels}, [(at, value)]) for name, value in values.items()]
+        return lambda: backfill(prometheus, series)
+
+    interleaver.after("/api/v1/read", scrape(now - 5, None, 0))
+    held = freshet.poll(SUM, at=now)
+    assert is_held(held) and held.value == 20
+
+    interleaver.after("/api/v1/query", scrape(now - 1, 11, 1))
+    recovered = freshet.poll(SUM, at=now)
+    assert is_passed(recovered) and recovered.value == 21
 
 
 def test_where_the_guard_stays_out_it_says_why(lab, prometheus):
