@@ -77,17 +77,19 @@ bool ask_parse_duration(struct text text, millis *duration)
                                         : time_parse_duration(text, duration);
 }
 
-static void deliver(struct asking *asking, const struct reply *reply)
+static void deliver(struct asking *asking, struct reply *reply)
 {
+    reply->is_about_past = asking->asked_ago > PRESENT_SPAN;
+    reply->grounds.poll = asking->poll;
     if (!asking->question->is_inquiry) {
-        poll_record(asking->asked_ago <= PRESENT_SPAN ? asking->poll : NULL, reply);
+        poll_record(reply->is_about_past ? NULL : asking->poll, reply);
     }
     asking->done(asking->context, reply);
 }
 
 static struct waiter *fail(struct asking *asking)
 {
-    const struct reply reply = {
+    struct reply reply = {
         .kind = asking->error.kind == ERROR_UNAVAILABLE ? REPLY_REFUSED : REPLY_FAILED,
         .error = &asking->error,
         .now = asking->now,
@@ -152,6 +154,7 @@ static struct waiter *answer_from_memory(struct asking *asking, const struct pro
     ARRAY_EACH(element, &vector.elements) {
         element->evidence.origin = time_min(element->evidence.origin, time);
         reply.origin = time_min(reply.origin, element->evidence.origin);
+        reply.interval = time_max(reply.interval, element->evidence.interval);
         reply.summary.value = element->value;
     }
     buffer_clear(&service->scratch);

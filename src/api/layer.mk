@@ -1,10 +1,13 @@
 libio_a_SOURCES += \
 	include/freshet/api/service.h \
+	src/api/advise.c \
 	src/api/ask.c \
 	src/api/ask.h \
 	src/api/caller.c \
 	src/api/caller.h \
 	src/api/catalogue.c \
+	src/api/decision.c \
+	src/api/decision.h \
 	src/api/exchange.c \
 	src/api/flight.c \
 	src/api/flight.h \
@@ -23,10 +26,16 @@ libio_a_SOURCES += \
 	src/api/reply.h \
 	src/api/routes.c \
 	src/api/routes.h \
+	src/api/scaler.c \
+	src/api/scaler.h \
+	src/api/scaler_streams.c \
+	src/api/scaler_streams.h \
 	src/api/service.c \
 	src/api/sliced.c \
 	src/api/sliced.h \
 	src/api/state.h \
+	src/api/trigger.c \
+	src/api/trigger.h \
 	src/api/write.c
 
 check_PROGRAMS += tests/unit/polls_test

@@ -3,6 +3,7 @@
 #define FRESHET_API_POLLS_H
 
 #include "freshet/ingest/look.h"
+#include "freshet/signal/advice.h"
 #include "reply.h"
 
 enum poll_kind {
@@ -39,6 +40,7 @@ struct poll {
     millis last_age; /* negative if the last reply had no stamp */
     double last_coverage;
     millis refused_since; /* TIME_MAX while it is answered */
+    struct cadence cadence;
 
     struct lookout lookout; /* its guard is NULL for a query of signals, and while switched off */
     struct identity identity;

@@ -1,5 +1,6 @@
 /* /api/v1/query */
 #include "ask.h"
+#include "decision.h"
 #include "freshet/base/number.h"
 #include "routes.h"
 
@@ -42,6 +43,7 @@ static void send_reply(void *context, const struct reply *reply)
         serve_relay(exchange);
         return;
     }
+    decision_record(CHANNEL_HTTP, reply);
     add_stamps(request, reply);
     if (reply->error) {
         http_reply_error(request, reply->error);

@@ -37,9 +37,10 @@ struct reply {
 
     millis now;
     millis origin;         /* NO_ORIGIN for a reply without a stamp */
-    millis interval;       /* the longest sample interval behind a guarded answer, or 0 */
+    millis interval;       /* the longest sample interval behind the answer, or 0 */
     double coverage;       /* of a guarded answer; else NaN */
     const char *guard_off; /* why the guard did not look, or NULL */
+    bool is_about_past;    /* it was answered from history, so no scaler acts on it */
     struct grounds grounds;
 };
 

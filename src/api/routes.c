@@ -45,6 +45,7 @@ static const struct route {
     {"/api/v1/query_exemplars", GET | POST, ACCESS_UPSTREAM, serve_relay},
     {"/api/v1/rules", GET, ACCESS_UPSTREAM, serve_relay},
     {"/api/v1/format_query", GET | POST, ACCESS_UPSTREAM, serve_relay},
+    {"/api/v1/advise", GET, ACCESS_LOCAL, serve_advise},
     {"/api/v1/write", POST, ACCESS_LOCAL, serve_write},
     {"/metrics", GET, ACCESS_LOCAL, serve_metrics},
     {"/-/healthy", GET, ACCESS_OPEN, serve_healthy},

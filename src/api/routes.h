@@ -45,6 +45,7 @@ void serve_series(struct exchange *exchange);
 void serve_labels(struct exchange *exchange);
 void serve_label_values(struct exchange *exchange);
 void serve_metadata(struct exchange *exchange);
+void serve_advise(struct exchange *exchange);
 void serve_metrics(struct exchange *exchange);
 
 /* metrics.c: one line on what a signal is. */

@@ -2,6 +2,8 @@
 #include "freshet/ingest/replicas.h"
 #include "freshet/net/log.h"
 #include "routes.h"
+#include "scaler.h"
+#include "scaler_streams.h"
 
 #define TICK_PERIOD (SECOND / 2)
 
@@ -19,6 +21,7 @@ static void take_over(struct service *service)
     generation_retire(service->current);
     service->current = next;
     service->next = NULL;
+    streams_review(service->streams);
     LOG_INFO("the new configuration is answering",
              log_integer("signals", (int64_t)next->settings->signals.count));
 }
@@ -37,7 +40,7 @@ static void on_ready(void *context)
 
 static void on_changed(void *context)
 {
-    (void)context;
+    streams_notice_samples(((struct service *)context)->streams);
 }
 
 /* History is read only once it is known which replica has it. */
@@ -123,7 +126,16 @@ static bool start(struct service *service, const struct settings *settings, stru
     reader_set_protocol(reader, settings->upstream.protocol);
     service->http =
         http_server_new(service->gate, &settings->listen, routes_handle, service, error);
-    return service->http != NULL;
+    if (!service->http || settings->grpc_listen.host.length == 0) {
+        return service->http != NULL;
+    }
+    service->grpc =
+        grpc_server_new(service->gate, &settings->grpc_listen, scaler_handle, service, error);
+    if (service->grpc) {
+        LOG_INFO("serving gRPC", log_text("host", settings->grpc_listen.host),
+                 log_integer("port", grpc_server_port(service->grpc)));
+    }
+    return service->grpc != NULL;
 }
 
 struct service *service_new(struct loop *loop, struct settings *settings, struct error *error)
@@ -131,6 +143,7 @@ struct service *service_new(struct loop *loop, struct settings *settings, struct
     struct service *service = memory_new(1, sizeof *service);
     service->loop = loop;
     service->start_over = task_new(loop, start_over, service);
+    service->streams = streams_new(service);
     polls_init(&service->polls, loop_wall_time());
     if (!start(service, settings, error)) {
         settings_free(settings);
@@ -152,6 +165,10 @@ void service_free(struct service *service)
     if (service->http) {
         http_server_free(service->http);
     }
+    if (service->grpc) {
+        grpc_server_free(service->grpc);
+    }
+    streams_free(service->streams);
     task_free(service->tick);
     task_free(service->start_over);
     replicas_free(service->replicas);
@@ -212,6 +229,7 @@ bool service_reload(struct service *service, struct settings *settings, struct e
 
     reader_set_protocol(&service->reader, settings->upstream.protocol);
     prepare_next(service, shared_settings_new(settings), is_same_data);
+    streams_review(service->streams);
     return true;
 }
 
@@ -223,5 +241,6 @@ const struct settings *service_settings(const struct service *service)
 void service_drain(struct service *service, loop_callback *drained, void *context)
 {
     service->is_draining = true;
+    streams_review(service->streams);
     gate_drain(service->gate, drained, context);
 }

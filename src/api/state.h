@@ -12,6 +12,8 @@ struct service {
     struct loop *loop;
     struct gate *gate;
     struct http_server *http;
+    struct grpc_server *grpc; /* NULL without `grpc_listen` */
+    struct streams *streams;
     struct reader reader;
     struct replicas *replicas;
     struct polls polls;

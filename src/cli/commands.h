@@ -45,6 +45,7 @@ struct options {
 
 /* Each returns the exit code. */
 int serve_run(const struct options *options);
+int advise_run(const struct options *options);
 int check_run(const struct options *options);
 int keda_run(const struct options *options);
 int schema_run(const struct options *options);

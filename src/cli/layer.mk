@@ -1,6 +1,7 @@
 bin_PROGRAMS += freshet
 freshet_LDADD = libio.a libcore.a $(NET_LIBS) $(CORE_LIBS)
 freshet_SOURCES = \
+	src/cli/advise.c \
 	src/cli/check.c \
 	src/cli/client.c \
 	src/cli/client.h \

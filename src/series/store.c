@@ -13,6 +13,12 @@
 /* Between two looks at a series that is overdue. */
 #define LONGEST_WAIT (30 * SECOND)
 
+/* The longest lag within one STORE_LAG_SPAN, counted from the epoch. */
+struct lag {
+    millis span_start;
+    millis longest;
+};
+
 struct store {
     struct wheel *wheel;
     struct table series;
@@ -23,6 +29,7 @@ struct store {
     struct continuity continuity;
     struct scrapes scrapes;
     struct changes changes;
+    struct lag lags[2]; /* of this span and the one before, in turn */
     struct ARRAY(struct retention *) shared_retentions;
     struct matcher up_matcher;
     struct selector up_selector;
@@ -291,6 +298,35 @@ static void observe(struct store *store, const struct series *series, millis now
     }
 }
 
+static void measure_lag(struct store *store, const struct series *series, struct samples incoming,
+                        millis now)
+{
+    /* Most `up` series are those of targets that no signal waits for. */
+    if (series->count == 0 ||
+        (series->is_up && store_feeds(store)->items[0]->subscribers.count == 0)) {
+        return;
+    }
+    struct samples news = samples_after(incoming, samples_last(series_samples(series)).time);
+    if (news.count == 0 || sample_is_marker(news.items[0])) {
+        return;
+    }
+    millis start = time_floor(now, STORE_LAG_SPAN);
+    struct lag *lag = &store->lags[(size_t)(start / STORE_LAG_SPAN) % COUNT_OF(store->lags)];
+    millis longest = lag->span_start == start ? lag->longest : 0;
+    *lag = (struct lag){start, time_max(longest, now - news.items[0].time)};
+}
+
+millis store_lag(const struct store *store, millis now)
+{
+    millis longest = -1;
+    for (size_t i = 0; i < COUNT_OF(store->lags); i++) {
+        if (now < store->lags[i].span_start + 2 * STORE_LAG_SPAN) {
+            longest = time_max(longest, store->lags[i].longest);
+        }
+    }
+    return longest;
+}
+
 void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
                millis now)
 {
@@ -299,6 +335,9 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
     series = series ? series : create_series(store, incoming, hash, intake, now);
     if (!series) {
         return;
+    }
+    if (intake == INTAKE_RECENT) {
+        measure_lag(store, series, incoming->samples, now);
     }
     if (intake == INTAKE_REPLACE) {
         millis overlap = samples_interval(series_samples(series)) / 2;

@@ -186,7 +186,8 @@ bool answer_element(struct group *group, millis time, millis now, struct arena *
         .labels = group->labels,
         .value = settings->window ? answer->windowed.value : verdict->value,
         .evidence = {verdict->origin,
-                     {counts[STATE_FRESH], counts[STATE_HELD], counts[STATE_MISSING]}},
+                     {counts[STATE_FRESH], counts[STATE_HELD], counts[STATE_MISSING]},
+                     .interval = verdict->interval},
     };
     bool is_absent = verdict->outcome == OUTCOME_ABSENT;
     /* A workload that scales to zero does so through its window, like any other fall. */

@@ -53,7 +53,7 @@ void history_add(struct history *history, const struct elements *elements, milli
         if (!element->evidence.refusal) {
             struct track *track = obtain_track(history, element->labels);
             track->evidence =
-                (struct evidence){element->evidence.origin, element->evidence.backends, NULL, NULL};
+                (struct evidence){element->evidence.origin, .backends = element->evidence.backends};
             ARRAY_PUSH(&track->samples, (struct sample){time, element->value});
             history->point_count++;
         }

@@ -1,7 +1,9 @@
 libcore_a_SOURCES += \
+	include/freshet/signal/advice.h \
 	include/freshet/signal/history.h \
 	include/freshet/signal/report.h \
 	include/freshet/signal/signals.h \
+	src/signal/advice.c \
 	src/signal/answer.c \
 	src/signal/answer.h \
 	src/signal/backend.c \
@@ -32,6 +34,7 @@ world_sources = \
 	tests/scenarios/world.c \
 	tests/scenarios/world.h
 
+check_PROGRAMS += tests/unit/advice_test
 check_PROGRAMS += tests/scenarios/scenario_test tests/scenarios/simulation_test
 tests_scenarios_scenario_test_SOURCES = $(world_sources) \
 	tests/scenarios/claim.c \

@@ -33,8 +33,13 @@
 #define LIMIT_UPSTREAM_SLOW 16
 #define LIMIT_UPSTREAM_QUEUE 4096
 
-#define LIMIT_GRPC_CONNECTION_STREAMS 4096
-#define LIMIT_GRPC_STREAMS 10000
+/*
+ * Open gRPC calls, and the endless ones among them, which must leave room for polls. KEDA makes all
+ * its calls over one connection.
+ */
+#define LIMIT_GRPC_STREAMS 12000
+#define LIMIT_GRPC_ENDLESS_STREAMS 10000
+#define LIMIT_GRPC_CONNECTION_STREAMS LIMIT_GRPC_STREAMS
 #define LIMIT_GRPC_MESSAGE_SIZE (256 * KIB)
 
 /* Messages of one call that its client has not taken yet. */

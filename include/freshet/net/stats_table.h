@@ -39,6 +39,9 @@
         ROW(HTTP_5XX, "5xx") \
     FAMILY(GAUGE, "freshet_grpc_streams", "", "Open gRPC calls.") \
         ROW(GRPC_STREAMS, "") \
+    FAMILY(COUNTER, "freshet_stream_evaluations_total", "", \
+           "Evaluations of a query for all the StreamIsActive calls that share it.") \
+        ROW(STREAM_EVALUATIONS, "") \
     FAMILY(COUNTER, "freshet_upstream_requests_total", "outcome", \
            "Requests to a replica of the upstream that it answered, or failed to.") \
         ROW(UPSTREAM_ANSWERED, "answered") \
@@ -78,6 +81,12 @@
 
 /* The same for histograms: FAMILY(name, label, help, bounds...), and HISTOGRAM_id. */
 #define HISTOGRAMS_TABLE(FAMILY, ROW) \
+    FAMILY("freshet_decision_age_seconds", "channel", \
+           "Age of the data behind each answer that a scaler could act on.", \
+           0.25, 1, 2.5, 5, 10, 15, 20, 30, 45, 60, 120, 300) \
+        ROW(DECISION_HTTP, "http") \
+        ROW(DECISION_GRPC, "grpc") \
+        ROW(DECISION_STREAM, "stream") \
     FAMILY("freshet_upstream_request_duration_seconds", "lane", \
            "Time that the upstream took to answer, queueing aside.", \
            0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60) \

@@ -19,6 +19,7 @@ struct evidence {
     struct backend_counts backends;
     const char *warning; /* set when the value includes an estimate */
     const char *refusal; /* set when the value is unknown: names the signal, group, cause, cure */
+    millis interval;     /* the longest sample interval among those series, or 0 */
 };
 
 struct element {
@@ -33,6 +34,7 @@ struct elements ARRAY(struct element);
 static inline void evidence_add(struct evidence *result, const struct evidence *operand)
 {
     result->origin = time_min(result->origin, operand->origin);
+    result->interval = time_max(result->interval, operand->interval);
     result->backends.fresh += operand->backends.fresh;
     result->backends.held += operand->backends.held;
     result->backends.missing += operand->backends.missing;

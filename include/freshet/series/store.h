@@ -89,6 +89,14 @@ bool store_is_first_round(const struct store *store, millis interval, millis tim
 /* Whether series of the feed may have been dropped, so that what is here is only a part. */
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now);
 
+#define STORE_LAG_SPAN (10 * MINUTE)
+
+/*
+ * The longest that a known series' next sample took from its timestamp to get here, over the last
+ * STORE_LAG_SPAN at least. Negative if none has come.
+ */
+millis store_lag(const struct store *store, millis now);
+
 /* The version grows with every change. What was computed for times before the change holds. */
 uint64_t store_version(const struct store *store);
 millis store_changed_since(const struct store *store, uint64_t version);
