@@ -65,16 +65,24 @@ static bool collect(struct fetch *fetch, struct error *error)
     return true;
 }
 
+/* Once proves nothing: an outage may have ended between the remote read and the query. */
+static void note_fallback(struct dialect *dialect)
+{
+    if (dialect->has_fallen_back && !dialect->lacks_remote_read) {
+        dialect->lacks_remote_read = true;
+        LOG_INFO("the upstream does not serve remote read, so its query API is used");
+    }
+    dialect->has_fallen_back = true;
+}
+
 static void next_read(struct fetch *fetch)
 {
     if (++fetch->read_index < fetch->request.reads.count) {
         ask_range(fetch);
         return;
     }
-    struct dialect *dialect = &fetch->reader->dialect;
-    if (fetch->fell_back && !dialect->lacks_remote_read) {
-        dialect->lacks_remote_read = true;
-        LOG_INFO("the upstream does not serve remote read, so its query API is used");
+    if (fetch->fell_back) {
+        note_fallback(&fetch->reader->dialect);
     }
     fetch_finish(fetch);
 }
@@ -182,6 +190,11 @@ void fetch_by_query(struct fetch *fetch)
     struct buffer form = {0};
     buffer_add_string(&form, "query=vector(time())&time=");
     time_write_seconds(&form, fetch->now);
+    /* What is found holds for all callers, so this one's own choice must not hide the shift. */
+    struct text parameters = fetch->request.identity->parameters;
+    if (parameters.length > 0 && strstr(parameters.data, "nocache=")) {
+        buffer_add_string(&form, "&nocache=0");
+    }
     fetch_post_query(fetch, buffer_text(&form), take_dialect);
     buffer_free(&form);
 }

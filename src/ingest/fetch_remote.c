@@ -38,6 +38,7 @@ static void take_decoded(struct fetch *fetch)
 {
     struct dialect *dialect = &fetch->reader->dialect;
     if (!fetch->has_failed) {
+        dialect->has_fallen_back = false;
         dialect->lacks_remote_read = false;
         dialect->shift = 0;
         fetch_check_externals(fetch);

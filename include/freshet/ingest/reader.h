@@ -9,7 +9,8 @@
 
 /* What has been found out about the upstream. It is found out again now and then. */
 struct dialect {
-    millis expires_at; /* by the boot clock */
+    millis expires_at;    /* by the boot clock */
+    bool has_fallen_back; /* to the query API, since the last good remote read */
     bool lacks_remote_read;
     bool needs_samples; /* it streams chunks that are not decoded here */
     bool knows_query_api;
