@@ -9,16 +9,23 @@ from workload import equal_pods, signal
 
 GUARDED = "sum(queue)"
 TOTAL = signal(max_age="15s")
-RATE = signal("rate", input="rate(requests_total[10s])", max_age="15s")
+RATE = signal("rate", input="rate(requests_total[5s])", max_age="15s")
 
 
-@pytest.fixture
-def pair(lab, fleet):
-    for pod in equal_pods(fleet):
-        pod.count("requests_total", 100)
-    pair = [lab.prometheus(fleet, external_labels={"replica": name}) for name in "ab"]
-    for prometheus in pair:
-        eventually(lambda: prometheus.poll("min(count_over_time(queue[1m]))").scaler_value > 3)
+def has_scraped_steadily(prometheus):
+    return prometheus.poll("sum(count_over_time(queue[8s]))").scaler_value >= 3 * 7
+
+
+def start_pair(lab):
+    """The second sees each counter far higher, so that any mixing shows in a rate."""
+    pair = []
+    for index in range(2):
+        fleet = lab.fleet()
+        for pod in equal_pods(fleet):
+            pod.set("requests_total", index * 1e6)
+            pod.count("requests_total", 100)
+        pair.append(lab.prometheus(fleet, external_labels={"replica": str(index)}))
+    eventually(lambda: all(map(has_scraped_steadily, pair)))
     return pair
 
 
@@ -40,34 +47,23 @@ def stay_right(freshet, seconds=2):
     )
 
 
-def scrape_times(server, query):
-    (series,) = server.get("/api/v1/query", {"query": query}).json["data"]["result"]
-    return {round(at, 3) for at, _ in series["values"]}
-
-
-def test_killing_either_of_a_pair_changes_no_answer(lab, pair):
-    one = signal("one", input='queue{instance="pod-0"}', max_age="15s")
-    freshet = lab.freshet(*pair, signals=[TOTAL, RATE, one])
+def test_killing_either_of_a_pair_changes_no_answer(lab):
+    pair = start_pair(lab)
+    freshet = lab.freshet(*pair, signals=[TOTAL, RATE])
     eventually(lambda: poll(freshet), is_right)
 
-    for killed, survivor in (pair, pair[::-1]):
-        killed.kill()
-        stay_right(freshet)
-        origins = {each.origin for each in throughout(lambda: freshet.poll("one"), seconds=2)}
-        assert origins <= scrape_times(survivor, 'queue{instance="pod-0"}[1m]')
-        assert freshet.get("/raw/api/v1/labels").status == 200
-        killed.start()
-        restarted = time.time()
-        eventually(
-            lambda: poll(freshet),
-            lambda _: killed.poll("min(timestamp(queue))").scaler_value > restarted
-            and killed.poll("min(count_over_time(queue[4s]))").scaler_value >= 4,
-            meanwhile=is_right,
-        )
+    pair[0].kill()
+    stay_right(freshet)
+    assert freshet.get("/raw/api/v1/labels").status == 200
+
+    pair[0].start()
+    eventually(lambda: poll(freshet), lambda _: has_scraped_steadily(pair[0]), meanwhile=is_right)
+    pair[1].kill()
+    stay_right(freshet)
 
 
-def test_a_replica_that_is_empty_or_hangs_is_passed_over(lab, pair):
-    first, second = pair
+def test_a_replica_that_is_empty_or_hangs_is_passed_over(lab):
+    pair = first, _ = start_pair(lab)
     freshet = lab.freshet(*pair, signals=[TOTAL, RATE], config={"query_timeout": "4s"})
     eventually(lambda: poll(freshet), is_right)
 
@@ -85,7 +81,11 @@ def test_a_replica_that_is_empty_or_hangs_is_passed_over(lab, pair):
     stay_right(freshet, seconds=6)  # the replicas are compared again meanwhile
 
 
-def test_a_pair_behind_one_url_is_not_counted_twice(lab, pair):
+def test_a_pair_behind_one_url_is_not_counted_twice(lab, fleet):
+    for pod in equal_pods(fleet):
+        pod.count("requests_total", 100)
+    pair = [lab.prometheus(fleet, external_labels={"replica": name}) for name in "ab"]
+    eventually(lambda: all(map(has_scraped_steadily, pair)))
     servers = " ".join(f"server {each.address};" for each in pair)
     balancer = lab.nginx(
         "location / { proxy_pass http://pair; }", http=f"upstream pair {{ {servers} }}"
