@@ -195,6 +195,15 @@ void poll_switch_off(struct poll *poll, millis until, millis now)
     }
 }
 
+uint64_t poll_answer_count(const struct poll *poll)
+{
+    uint64_t count = 0;
+    for (size_t kind = 0; kind < REPLY_KIND_COUNT; kind++) {
+        count += poll->answers[kind];
+    }
+    return count;
+}
+
 /* KEDA drops the body of an error, so the log is where its cause can be found. */
 static void log_refusal(struct poll *poll, const struct reply *reply)
 {
@@ -222,7 +231,8 @@ void poll_record(struct poll *poll, const struct reply *reply)
     poll->asked_at = reply->now;
     poll->answers[reply->kind]++;
     poll->last_kind = reply->kind;
-    poll->last_age = reply->origin == NO_ORIGIN ? -1 : time_max(reply->now - reply->origin, 0);
+    bool has_stamp = !reply->error && reply->origin != NO_ORIGIN;
+    poll->last_age = has_stamp ? time_max(reply->now - reply->origin, 0) : -1;
     poll->last_coverage = reply->coverage;
     log_refusal(poll, reply);
 }

@@ -87,6 +87,9 @@ bool poll_count_series(struct poll *poll);
 /* For a poll that is held and not dropped. Its guard goes once no look is using it. */
 void poll_switch_off(struct poll *poll, millis until, millis now);
 
+/* How many replies have been recorded. */
+uint64_t poll_answer_count(const struct poll *poll);
+
 /* Counts a reply, and logs the start and the end of a refusal. The poll may be NULL. */
 void poll_record(struct poll *poll, const struct reply *reply);
 

@@ -47,6 +47,9 @@ void serve_label_values(struct exchange *exchange);
 void serve_metadata(struct exchange *exchange);
 void serve_advise(struct exchange *exchange);
 void serve_metrics(struct exchange *exchange);
+void serve_explain(struct exchange *exchange);
+void serve_overview(struct exchange *exchange);
+void serve_page(struct exchange *exchange);
 
 /* metrics.c: one line on what a signal is. */
 const char *signal_help(const struct signal_settings *settings, struct arena *arena);

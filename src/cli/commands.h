@@ -47,6 +47,7 @@ struct options {
 int serve_run(const struct options *options);
 int advise_run(const struct options *options);
 int check_run(const struct options *options);
+int explain_run(const struct options *options);
 int keda_run(const struct options *options);
 int schema_run(const struct options *options);
 

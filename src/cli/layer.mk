@@ -9,6 +9,7 @@ freshet_SOURCES = \
 	src/cli/columns.h \
 	src/cli/commands.c \
 	src/cli/commands.h \
+	src/cli/explain.c \
 	src/cli/flags.c \
 	src/cli/flags.h \
 	src/cli/keda.c \

@@ -16,6 +16,7 @@ static const struct command commands[] = {
     {"", "", FLAGS_CONFIG | FLAGS_OVERRIDES, serve_run, "Run the proxy"},
     {"check", "FILE", FLAGS_OVERRIDES, check_run, "Validate a configuration; no network"},
     {"advise", "", FLAGS_CLIENT, advise_run, "Show the lag budget of each polled query"},
+    {"explain", "QUERY", FLAGS_CLIENT, explain_run, "Show the backends behind an answer"},
     {"keda", "SIGNAL", FLAGS_CONFIG | FLAGS_OVERRIDES | FLAGS_KEDA, keda_run,
      "Print a KEDA ScaledObject for a signal; no network"},
     {"schema", "", FLAGS_SCHEMA, schema_run, "Print the configuration's JSON Schema"},

@@ -129,3 +129,16 @@ bool guard_is_overflowing(const struct guard *guard, millis now)
     }
     return false;
 }
+
+struct guarded_selectors guard_selectors(const struct guard *guard, struct arena *arena)
+{
+    struct guarded_selectors selectors = {0};
+    ARRAY_EACH(watch, &guard->watches) {
+        if (watch->feed->subscribers.items[0] == &watch->subscriber) {
+            ARENA_PUSH(arena, &selectors,
+                       (struct guarded_selector){watch->feed, time_max(watch->endings.outlived_at,
+                                                                       watch->endings.cut_off_at)});
+        }
+    }
+    return selectors;
+}

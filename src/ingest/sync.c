@@ -76,6 +76,11 @@ struct sync *sync_new(struct reader *reader, struct store *store, struct wheel *
     return sync;
 }
 
+bool sync_uses_query_api(const struct sync *sync)
+{
+    return fetch_uses_query_api(sync->source.reader, &sync->source.externals);
+}
+
 bool sync_is_ready(const struct sync *sync)
 {
     return sync->is_ready;

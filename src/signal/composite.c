@@ -18,6 +18,26 @@ static struct selector narrowing_for(const struct signal *signal, const struct s
     return narrowing;
 }
 
+struct selectors signal_operand_selectors(const struct signal *signal,
+                                          const struct selector *selector, struct arena *arena)
+{
+    struct selectors selectors = {0};
+    if (signal->settings->expr) {
+        ARRAY_EACH(use, promql_uses(signal->settings->expr)) {
+            ARENA_PUSH(arena, &selectors, narrowing_for(signal, selector, arena));
+            ARRAY_EACH(matcher, use->selector) {
+                ARENA_PUSH(arena, &selectors.items[selectors.count - 1], *matcher);
+            }
+        }
+    }
+    ARRAY_EACH(threshold, &signal->settings->saturation) {
+        ARENA_PUSH(arena, &selectors, narrowing_for(signal, selector, arena));
+        ARENA_PUSH(arena, &selectors.items[selectors.count - 1],
+                   (struct matcher){MATCH_EQUAL, LABEL_NAME, threshold->signal, NULL});
+    }
+    return selectors;
+}
+
 static void refuse(struct element *element, const char *cause, struct arena *arena)
 {
     if (!element->evidence.refusal) {

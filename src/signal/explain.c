@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define MOST_TERMS 8
+
 #define STEP(...) ARENA_PUSH(arena, &explanation->steps, arena_printf(arena, __VA_ARGS__))
 
 static int compare_backends(const void *a, const void *b)
@@ -30,6 +32,32 @@ static void list_backends(const struct tally *tally, struct arena *arena,
     ARRAY_SORT(out, compare_backends);
 }
 
+static const char *count_backends(uint32_t count, const char *adjective, struct arena *arena)
+{
+    return arena_printf(arena, "%u %s backend%s", count, adjective, count == 1 ? "" : "s");
+}
+
+/* As "60 × 2 + 90 × 1 = ", for a total of a few terms; else empty. */
+static const char *spell_terms(const struct tally *tally, const struct backend_reports *backends,
+                               struct arena *arena)
+{
+    enum aggregation aggregation = tally->survey.group->signal->settings->aggregation;
+    bool is_weighted = aggregation == AGGREGATION_WEIGHTED_SUM;
+    uint32_t count = tally->counting.count;
+    const char *terms = NULL;
+    if ((is_weighted || (aggregation == AGGREGATION_SUM && count > 1)) && count <= MOST_TERMS &&
+        tally->residue == 0) {
+        ARRAY_EACH(backend, backends) {
+            if (state_counts(backend->state)) {
+                terms = arena_printf(
+                    arena, "%s%s%g%s", terms ? terms : "", terms ? " + " : "", backend->value,
+                    is_weighted ? arena_printf(arena, " × %g", backend->weight) : "");
+            }
+        }
+    }
+    return terms ? arena_printf(arena, "%s = ", terms) : "";
+}
+
 static void explain_aggregation(const struct tally *tally, struct arena *arena,
                                 struct explanation *explanation)
 {
@@ -41,14 +69,15 @@ static void explain_aggregation(const struct tally *tally, struct arena *arena,
     const struct signal_settings *settings = tally->survey.group->signal->settings;
     const struct sums *counting = &tally->counting;
     double value = tally_value(tally, counting, false);
+    const char *backends = count_backends(counting->count, "counting", arena);
     if (counting->count > 0 && counting->weight == 0) {
-        STEP("every weight is 0, so the plain mean of %u backends = %g", counting->count, value);
+        STEP("every weight is 0, so the plain mean of %s = %g", backends, value);
     } else if (settings->aggregation == AGGREGATION_AVG && counting->count > 0) {
-        STEP("mean of the %u backends that count = %g ÷ weight %g = %g", counting->count,
-             value * (double)counting->weight, (double)counting->weight, value);
+        STEP("mean of %s = %g ÷ weight %g = %g", backends, value * (double)counting->weight,
+             (double)counting->weight, value);
     } else if (counting->count > 0 || tally->residue > 0) {
-        STEP("%s of the %u backends that count = %g", names[settings->aggregation], counting->count,
-             value);
+        STEP("%s of %s = %s%g", names[settings->aggregation], backends,
+             spell_terms(tally, &explanation->backends, arena), value);
     }
     if (tally->residue > 0 && (tally_is_total(tally) || settings->aggregation == AGGREGATION_AVG)) {
         STEP("that includes %g from counters that have ended but are still in the range",
@@ -56,9 +85,9 @@ static void explain_aggregation(const struct tally *tally, struct arena *arena,
     }
     if (tally_estimates(tally)) {
         double estimated = tally_value(tally, counting, true);
-        STEP("%u missing backends of weight %g carry the mean load: %g + %g = %g",
-             tally->estimable.count, (double)tally->estimable.weight, value, estimated - value,
-             estimated);
+        STEP("the mean load is assumed for %s of weight %g: %g + %g = %g",
+             count_backends(tally->estimable.count, "missing", arena),
+             (double)tally->estimable.weight, value, estimated - value, estimated);
     }
 }
 
@@ -95,20 +124,24 @@ static void explain_window(const struct signal_settings *settings, const struct 
     }
 }
 
-static void explain_composite(const struct signal_settings *settings, struct arena *arena,
-                              struct explanation *explanation)
+static void explain_saturation(const struct signal *signal, struct labels labels, millis now,
+                               struct arena *arena, struct explanation *explanation)
 {
-    if (settings->expr) {
-        STEP("%.*s", TEXT_FORMAT(promql_text(settings->expr)));
-        return;
+    ARRAY_EACH(threshold, &signal->settings->saturation) {
+        struct signal *part = signals_find(signal->signals, threshold->signal);
+        const struct selector selector = signal_group_selector(part, labels, arena);
+        struct promql_vector vector;
+        struct error error;
+        if (signals_select(part, &selector, now, now, arena, &vector, &error) &&
+            vector.elements.count == 1 && !vector.elements.items->evidence.refusal) {
+            double value = vector.elements.items->value;
+            STEP("%s: 100 × %g ÷ threshold %g = %g", threshold->signal.data, value,
+                 threshold->value, 100 * value / threshold->value);
+        } else {
+            STEP("%s has no value", threshold->signal.data);
+        }
     }
-    struct buffer parts = {0};
-    ARRAY_EACH(threshold, &settings->saturation) {
-        buffer_printf(&parts, "%s%s ÷ %g", parts.length ? ", " : "", threshold->signal.data,
-                      threshold->value);
-    }
-    STEP("100 × the largest of %s", parts.data);
-    buffer_free(&parts);
+    STEP("the saturation is the largest of these");
 }
 
 struct explanation signal_explain(struct signal *signal, struct labels labels, millis now,
@@ -117,8 +150,12 @@ struct explanation signal_explain(struct signal *signal, struct labels labels, m
     const struct signal_settings *settings = signal->settings;
     struct explanation explanation = {0};
     struct group *group = index_find_group(signal, labels);
-    if (!settings->input) {
-        explain_composite(settings, arena, &explanation);
+    if (settings->expr) {
+        ARENA_PUSH(
+            arena, &explanation.steps,
+            arena_printf(arena, "computed as %.*s", TEXT_FORMAT(promql_text(settings->expr))));
+    } else if (!settings->input) {
+        explain_saturation(signal, labels, now, arena, &explanation);
     } else if (group) {
         const struct answer *answer = answer_of(group, now, now);
         struct tally tally;

@@ -107,6 +107,10 @@ static void free_group(struct table_entry *entry)
 static void remove_group(struct group *group)
 {
     struct signal *signal = group->signal;
+    millis ended_at = time_max(group->remains.ended_at, group->remains.silent_at);
+    if (ended_at != TIME_MIN) {
+        lapses_add(&signal->lapses, group->labels, ended_at);
+    }
     list_by_label(group, false);
     signal->slots.items[group->slot] = NULL;
     ARRAY_PUSH(&signal->free_slots, group->slot);
@@ -258,6 +262,7 @@ void index_inherit(struct signal *signal, const struct signal *old)
     for (size_t role = 0; role < ROLE_COUNT; role++) {
         remains_add(&signal->sources[role].remains, &old->sources[role].remains);
     }
+    lapses_inherit(&signal->lapses, &old->lapses);
     ARRAY_EACH(slot, &old->slots) {
         if (!*slot) {
             continue;
@@ -275,6 +280,7 @@ void index_free(struct signal *signal)
 {
     table_free(&signal->groups, free_group);
     tree_free(&signal->cells);
+    lapses_free(&signal->lapses);
     ARRAY_FREE(&signal->slots);
     ARRAY_FREE(&signal->free_slots);
 }

@@ -12,8 +12,11 @@ libcore_a_SOURCES += \
 	src/signal/explain.c \
 	src/signal/history.c \
 	src/signal/index.c \
+	src/signal/lapses.c \
+	src/signal/lapses.h \
 	src/signal/reading.c \
 	src/signal/reading.h \
+	src/signal/recall.c \
 	src/signal/report.c \
 	src/signal/select.c \
 	src/signal/select.h \

@@ -74,3 +74,19 @@ bool signal_report(struct signal *signal, const struct selector *selector, size_
     }
     return *cursor < signal->slots.count;
 }
+
+struct selector signal_group_selector(const struct signal *signal, struct labels labels,
+                                      struct arena *arena)
+{
+    struct selector selector = {0};
+    labels = labels_set(arena, labels, LABEL_NAME, signal->settings->name);
+    LABELS_EACH(label, labels) {
+        ARENA_PUSH(arena, &selector, (struct matcher){MATCH_EQUAL, label.name, label.value, NULL});
+    }
+    ARRAY_EACH(name, &signal->settings->by) {
+        if (signal->groups.count > 0 && labels_get(labels, *name).length == 0) {
+            ARENA_PUSH(arena, &selector, (struct matcher){MATCH_EQUAL, *name, TEXT(""), NULL});
+        }
+    }
+    return selector;
+}

@@ -3,6 +3,7 @@
 #define FRESHET_SIGNAL_SIGNAL_H
 
 #include "freshet/signal/report.h"
+#include "lapses.h"
 #include "tree.h"
 
 /* A group that fell wholly silent is refused for this long, where another would be absent. */
@@ -55,7 +56,8 @@ struct signal {
     struct signals *signals;
     const struct signal_settings *settings;
 
-    struct signal_list operands; /* of an `expr` or a `saturation`; the rest is for an `input` */
+    /* Of an `expr` or a `saturation`. The rest is for an `input`. */
+    struct ARRAY(struct signal *) operands;
 
     struct source sources[ROLE_COUNT];
     millis history;
@@ -65,6 +67,7 @@ struct signal {
     struct ARRAY(size_t) free_slots;
     struct cell by_label; /* label, then group */
     size_t silent_group_count;
+    struct lapses lapses;
 };
 
 struct signals {

@@ -109,11 +109,6 @@ const struct signal_settings *signal_settings(const struct signal *signal)
     return signal->settings;
 }
 
-const struct signal_list *signal_operands(const struct signal *signal)
-{
-    return &signal->operands;
-}
-
 bool signals_select(struct signal *signal, const struct selector *selector, millis time, millis now,
                     struct arena *arena, struct promql_vector *out, struct error *error)
 {

@@ -75,6 +75,16 @@ static inline double losses_coverage(const struct losses *losses)
     return losses->counts.missing ? counting / (counting + losses->counts.missing) : 1;
 }
 
+struct guarded_selector {
+    const struct feed *feed;
+    millis ended_at; /* of the last series that has been forgotten; TIME_MIN if none has */
+};
+
+struct guarded_selectors ARRAY(struct guarded_selector);
+
+/* Each distinct selector that is watched. */
+struct guarded_selectors guard_selectors(const struct guard *guard, struct arena *arena);
+
 struct guarded_series {
     const char *selector;
     struct labels labels;

@@ -21,6 +21,7 @@ void sync_free(struct sync *sync);
  */
 void sync_start(struct sync *sync);
 bool sync_is_ready(const struct sync *sync);
+bool sync_uses_query_api(const struct sync *sync);
 
 /* Makes no further reads, for when the upstream is no longer the store's. */
 void sync_stop(struct sync *sync);

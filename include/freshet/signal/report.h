@@ -42,8 +42,30 @@ struct explanation {
 struct explanation signal_explain(struct signal *signal, struct labels labels, millis now,
                                   struct arena *arena);
 
-/* The signals that an `expr` or a `saturation` is computed from. */
-struct signal_list ARRAY(struct signal *);
-const struct signal_list *signal_operands(const struct signal *signal);
+/* A selector of that one group of the signal. It borrows the labels. */
+struct selector signal_group_selector(const struct signal *signal, struct labels labels,
+                                      struct arena *arena);
+
+enum presence {
+    PRESENCE_CURRENT,
+    PRESENCE_EXPIRED,
+    PRESENCE_NEVER,
+    PRESENCE_UNKNOWN,
+};
+
+struct recollection {
+    enum presence presence;
+    const char *note; /* unless it is current: what is remembered, and what to check */
+};
+
+/* Whether a selector matches a group of a signal with an `input`, or ever did. */
+struct recollection signal_recall(const struct signal *signal, const struct selector *selector,
+                                  millis now, struct arena *arena);
+
+struct selectors ARRAY(struct selector);
+
+/* What is selected from other signals to answer a selector; nothing if it has an `input`. */
+struct selectors signal_operand_selectors(const struct signal *signal,
+                                          const struct selector *selector, struct arena *arena);
 
 #endif
