@@ -10,6 +10,7 @@
 
 /* After a round of evaluations comes a rest this many times as long, however fast samples come. */
 #define REST_FACTOR 4
+#define LONGEST_REST SECOND
 
 /* Without a new sample an answer changes only with time, as when a window moves on. */
 #define IDLE_ROUND_PERIOD SECOND
@@ -284,8 +285,8 @@ static void work(void *context)
         wake(streams);
     }
     if (is_in_round) {
-        streams->rest_until =
-            time_max(streams->rest_until, began) + (1 + REST_FACTOR) * (now - began);
+        millis earned = time_max(streams->rest_until, began) + (1 + REST_FACTOR) * (now - began);
+        streams->rest_until = time_min(earned, now + LONGEST_REST);
     }
 }
 

@@ -183,6 +183,22 @@ def test_each_configuration_for_an_upstream_is_valid(folder):
         assert output("check freshet.yaml", folder).startswith("freshet.yaml: valid")
 
 
+def test_the_keda_recipes_work(folder, scaled_object_schema):
+    page = (ROOT / "docs" / "keda.md").read_text()
+    printed, compared = None, 0
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.S):
+        if language == "sh":
+            printed = yaml.safe_load(output(text.removeprefix("freshet "), folder))
+        elif "kind: ScaledObject" in text:
+            scaled_object_schema.validate(yaml.safe_load(text))
+            assert printed in (None, yaml.safe_load(text))
+            compared += printed is not None
+        else:
+            (folder / "freshet.yaml").write_text(text)
+            output("check freshet.yaml", folder)
+    assert compared == 2
+
+
 def test_the_manual_works(folder, settings_schema):
     command = re.search(r"^freshet (keda .*)$", MANUAL, re.M)[1]
     for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.S):
