@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from lab import eventually, throughout
+from lab import eventually
 from workload import equal_pods, signal
 
 GUARDED = "sum(queue)"
