@@ -91,9 +91,10 @@ link_sources() {
     find "$PWD" -mindepth 1 \
         \( -name '.*' -o -name __pycache__ -o -path "$PWD/build" -o -name build-aux \
         -o -name autom4te.cache \) -prune -o -type f \
-        ! -name '*.[ao]' ! -name '*.pb-c.[ch]' ! -name page_files.c ! -name '*_test' ! -name '*.log' ! -name '*.trs' \
-        ! -name '*~' ! -name Makefile ! -name Makefile.in ! -name aclocal.m4 ! -name configure \
-        ! -name config.status ! -path "$PWD/freshet" ! -name freshet.1 -printf '%P\n' |
+        ! -name '*.[ao]' ! -name '*.pb-c.[ch]' ! -name page_files.c ! -name '*_test' \
+        ! -name '*.log' ! -name '*.trs' ! -name '*~' ! -name Makefile ! -name Makefile.in \
+        ! -name aclocal.m4 ! -name configure ! -name config.status ! -path "$PWD/freshet" \
+        ! -name freshet.1 -printf '%P\n' |
         while read -r file; do
             [[ -L build/source/$file ]] && continue
             mkdir -p "build/source/$(dirname "$file")"
