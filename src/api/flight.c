@@ -152,8 +152,8 @@ static struct flight *depart(struct service *service, const struct departure *de
 
     flight->request = copy_request(departure, &flight->arena);
     flight_ask(flight);
-    if (!departure->guard_off &&
-        guard_is_due(departure->poll->lookout.guard, flight->departed_at)) {
+    if (flight->poll && !departure->guard_off &&
+        guard_is_due(flight->poll->lookout.guard, flight->departed_at)) {
         flight_look(flight);
     }
     return flight;

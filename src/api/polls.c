@@ -185,9 +185,10 @@ void poll_switch_off(struct poll *poll, millis until, millis now)
 {
     struct polls *polls = poll->polls;
     struct error error;
-    poll_drop(poll);
     struct promql_query *query = promql_parse(promql_text(poll->query), &error);
-    struct poll *successor = polls_add(polls, POLL_GUARDED, poll->key, query, SIZE_MAX, now);
+    const struct text key = poll->key; /* its holder keeps this alive */
+    poll_drop(poll);
+    struct poll *successor = polls_add(polls, POLL_GUARDED, key, query, SIZE_MAX, now);
     if (successor) {
         successor->off_until = until;
     } else {

@@ -19,12 +19,13 @@ struct condition note_condition(const struct watch *watch, const struct note *no
                                   0};
     struct condition condition = series_condition(note->series, &tolerance, time);
     bool is_overdue = condition.state == STATE_MISSING || condition.fell_silent;
-    if (is_overdue && (condition.target == TARGET_UP || condition.target == TARGET_UNKNOWN)) {
-        /* One sample says nothing of how often they come; the query's range may. */
-        bool is_lone = condition.interval == 0 && tolerance.max_age == 0;
+    /* One sample says nothing of how often they come; the query's range may. */
+    bool is_lone = condition.interval == 0 && tolerance.max_age == 0;
+    bool may_be_late = condition.target == TARGET_UP || condition.target == TARGET_UNKNOWN;
+    if (is_overdue && (may_be_late || (is_lone && condition.target == TARGET_SILENT))) {
         tolerance.max_age =
             is_lone ? time_max(LOOKBACK_DELTA, watch->use->range) : tolerance.max_age;
-        tolerance.lag = note->lag;
+        tolerance.lag = may_be_late ? note->lag : 0;
         condition = series_condition(note->series, &tolerance, time);
     }
     if (condition.state == STATE_HELD || condition.state == STATE_MISSING) {

@@ -30,7 +30,7 @@ def test_one_of_two_pods_lost(lab, fleet, protocol):
     last_sample = prometheus.poll('queue{instance="pod-0"}[1m]').elements[0]["values"][-1][0]
     assert held.value == 20
     assert held.origin == held.elements[0]["value"][0] == held.elements[0]["origin"]
-    assert last_sample - 2 < held.origin <= last_sample
+    assert last_sample - 10 < held.origin <= last_sample
 
     refusal = eventually(lambda: freshet.poll(SUM), is_refused, meanwhile=never_below(20))
     assert time.time() > last_sample + 15
