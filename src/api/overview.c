@@ -13,6 +13,9 @@
 #define CHART_POINTS 40
 #define LONGEST_CHART (10 * MINUTE)
 
+/* One point of an expression can rest on thousands of groups. After this, rows get no chart. */
+#define CHARTING_TIME SECOND
+
 /* A key comes back in a URL, so a query gives only its start and its id. */
 #define MOST_KEY_LENGTH 200
 
@@ -28,6 +31,7 @@ struct overview {
     size_t cursor;
     size_t row; /* how far their charts have been drawn */
     size_t point;
+    millis charting_until; /* by the boot clock */
     millis chart_end;
     millis chart_step;
 };
@@ -92,6 +96,13 @@ static void draw_point(struct overview *overview, millis now)
     struct row *row = &overview->groups.rows[overview->row];
     struct json json = {&row->json, .needs_comma = true};
     if (overview->point == 0) {
+        if (overview->row == 0) {
+            overview->charting_until = loop_boot_time() + CHARTING_TIME;
+        } else if (loop_boot_time() > overview->charting_until) {
+            json_null(&json, "history");
+            overview->row++;
+            return;
+        }
         json_begin_array(&json, "history");
     }
     millis steps_back = CHART_POINTS - (millis)++overview->point;
@@ -120,7 +131,7 @@ static void gather_queries(struct overview *overview, const struct polls *polls,
     const struct poll *poll;
     TAILQ_FOREACH(poll, &polls->lists[POLL_GUARDED], link) {
         struct text query = promql_text(poll->query);
-        const char *name = arena_printf(arena, "%.*s", TEXT_FORMAT(query));
+        const char *name = query.data;
         const char *key = arena_printf(arena, "%.*s %08" PRIx32, MOST_KEY_LENGTH, name, poll->id);
         struct row *row = poll_answer_count(poll) == 0 ? NULL
                                                        : offer(overview, &overview->queries,

@@ -94,6 +94,9 @@ static void explain_aggregation(const struct tally *tally, struct arena *arena,
 static void explain_verdict(const struct signal_settings *settings, const struct verdict *verdict,
                             struct arena *arena, struct explanation *explanation)
 {
+    if (verdict->outcome == OUTCOME_ABSENT && settings->absent == ABSENT_ZERO) {
+        STEP("no backend is there and ready, which `absent: zero` takes for no load");
+    }
     if (!isnan(verdict->complete_value)) {
         STEP("held values fill the total no further than its last complete value, %g: %g",
              verdict->complete_value, verdict->value);

@@ -36,12 +36,10 @@ static const char *suggest(const struct signal *signal, struct arena *arena)
                         spell(example->labels, arena));
 }
 
-struct recollection signal_recall(const struct signal *signal, const struct selector *selector,
-                                  millis now, struct arena *arena)
+static struct recollection recall_unmatched(const struct signal *signal,
+                                            const struct selector *selector, millis now,
+                                            struct arena *arena)
 {
-    if (find_any(signal, selector)) {
-        return (struct recollection){PRESENCE_CURRENT, NULL};
-    }
     const struct lapse *lapse = lapses_find(&signal->lapses, selector);
     if (lapse) {
         return (struct recollection){
@@ -66,4 +64,18 @@ struct recollection signal_recall(const struct signal *signal, const struct sele
         arena_printf(arena, "it has matched no group since the signal's history was first read; %s",
                      suggest(signal, arena)),
     };
+}
+
+struct recollection signal_recall(const struct signal *signal, const struct selector *selector,
+                                  millis now, struct arena *arena)
+{
+    if (find_any(signal, selector)) {
+        return (struct recollection){PRESENCE_CURRENT, NULL};
+    }
+    struct recollection recollection = recall_unmatched(signal, selector, now, arena);
+    if (signal->settings->absent == ABSENT_ZERO && recollection.presence != PRESENCE_UNKNOWN) {
+        recollection.note = arena_printf(
+            arena, "%s; with `absent: zero`, a group that is not there is 0", recollection.note);
+    }
+    return recollection;
 }

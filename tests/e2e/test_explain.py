@@ -4,8 +4,9 @@ import base64
 import json
 import re
 import subprocess
+from signal import SIGHUP
 
-from lab import eventually, freshet_program
+from lab import eventually, freshet_program, throughout
 from workload import equal_pods, signal
 
 
@@ -70,8 +71,8 @@ def test_composite_signals_lead_to_the_backends_of_their_operands(lab, fleet):
     fleet.add("a", {"queue": 8, "cache": 0.25}, model="x")
     fleet.add("b", {"queue": 1, "cache": 0.4}, model="y")
     signals = [
-        signal(by=["model"]),
-        signal("used", input="cache", aggregation="avg", by=["model"]),
+        signal(by=["model"], max_age="1m"),
+        signal("used", input="cache", aggregation="avg", by=["model"], max_age="1m"),
         {"name": "full", "saturation": {"total": 4, "used": 0.5}},
         {"name": "twice", "expr": "2 * full"},
     ]
@@ -92,14 +93,23 @@ def test_composite_signals_lead_to_the_backends_of_their_operands(lab, fleet):
 
 def test_a_selector_that_never_matched_is_told_from_one_that_expired(lab, fleet):
     pod = fleet.add("a", {'queue{model="kept"}': 1, 'queue{model="old"}': 2})
-    signals = [signal(by=["model"], ttl="4s"), signal("typo", input="qeueu")]
+    for index in range(300):
+        pod.set(f'churn{{shard="{index}"}}', 1)
+    signals = [
+        signal(by=["model"], ttl="4s"),
+        signal("typo", input="qeueu", absent="zero"),
+        signal("shards", input="churn", by=["shard"], ttl="4s"),
+    ]
     freshet = lab.freshet(lab.prometheus(fleet), signals=signals)
     freshet.await_value('total{model="old"}', 2)
 
     def selector(query):
         return explain(freshet, query)["selectors"][0]
 
+    freshet.await_value("count(shards)", 300)
     pod.drop('queue{model="old"}')
+    for index in range(300):
+        pod.drop(f'churn{{shard="{index}"}}')
     eventually(
         lambda: selector('total{model="old"}')["presence"],
         lambda presence: presence == "expired",
@@ -108,14 +118,22 @@ def test_a_selector_that_never_matched_is_told_from_one_that_expired(lab, fleet)
     never = selector('total{model="odl"}')
     assert never["presence"] == "never matched" and 'total{model="kept"}' in never["note"]
     assert "qeueu, selects no series" in selector("typo")["note"]
+    assert "`absent: zero`" in selector("typo")["note"]
     assert selector("sum(qeueu)")["presence"] == "never matched"
     assert "(expired)" in printed(freshet, 'total{model="old"}')
+
+    # More groups have expired than are remembered, so "never" can no longer be claimed.
+    eventually(lambda: selector('shards{shard="x"}')["presence"] == "no match")
+    freshet.send_signal(SIGHUP)
+    eventually(lambda: freshet.metrics().value("freshet_reloads_total", outcome="applied"))
+    throughout(lambda: selector('total{model="old"}')["presence"] != "never matched", seconds=2)
 
 
 def test_output_is_bounded_worst_first_and_safe_for_a_terminal(lab, fleet):
     pod = fleet.add("a", {f'queue{{shard="{index}"}}': 1 for index in range(500)})
     pod.set('queue{shard="z\x1b[2J\u202e"}', float("nan"))
-    freshet = lab.freshet(lab.prometheus(fleet), signals=[signal(), signal("each", by=["shard"])])
+    signals = [signal(max_age="1m"), signal("each", by=["shard"], max_age="1m")]
+    freshet = lab.freshet(lab.prometheus(fleet), signals=signals)
     group = first_group(await_explanation(freshet, "total", lambda e: e["answer"]["value"] == 500))
     assert (group["backend_count"], len(group["backends"])) == (501, 50)
     assert group["backends"][0]["state"] == "invalid"

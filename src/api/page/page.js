@@ -195,7 +195,7 @@ function showOverview({ upstream, standings, groups, queries, history_span }) {
     ["Age", "number", (group) => duration(group.age)],
     ["Coverage", "number", (group) => percent(group.coverage)],
     ["Backends", "", (group) => stateCounts(group.counts)],
-    [`Last ${duration(history_span).replace(".0", "")}`, "", (group) => chart(group.history)],
+    [`Last ${duration(history_span).replace(".0", "")}`, "", (group) => (group.history ? chart(group.history) : UNKNOWN)],
   ]);
   showPage("queries", "Guarded queries", queries, "No query has been passed through lately.", [
     ["Outcome", "", (query) => badge(query.standing, query.outcome)],
