@@ -73,7 +73,7 @@ struct streams {
     struct task *work;
     struct task *next_round;
     struct arena scratch;
-    uint64_t version; /* of the store, when the last round began */
+    uint64_t arrivals; /* in the store, when the last round began */
     /* By the boot clock. */
     millis round_began;
     millis rest_until;
@@ -290,9 +290,9 @@ static void work(void *context)
     }
 }
 
-static uint64_t current_version(const struct streams *streams)
+static uint64_t count_arrivals(const struct streams *streams)
 {
-    return store_version(signals_store(streams->service->current->signals));
+    return store_arrivals(signals_store(streams->service->current->signals));
 }
 
 static void begin_round(void *context)
@@ -304,7 +304,7 @@ static void begin_round(void *context)
         return;
     }
     streams->round_began = now;
-    streams->version = current_version(streams);
+    streams->arrivals = count_arrivals(streams);
     while (!TAILQ_EMPTY(&streams->resting)) {
         move_topic(TAILQ_FIRST(&streams->resting), &streams->round);
     }
@@ -314,7 +314,7 @@ static void begin_round(void *context)
 void streams_notice_samples(struct streams *streams)
 {
     if (streams->topics.count > 0 && !task_is_scheduled(streams->next_round) &&
-        (streams->version != current_version(streams) ||
+        (streams->arrivals != count_arrivals(streams) ||
          loop_boot_time() >= streams->round_began + IDLE_ROUND_PERIOD)) {
         task_soon(streams->next_round);
     }

@@ -29,6 +29,7 @@ struct store {
     struct continuity continuity;
     struct scrapes scrapes;
     struct changes changes;
+    uint64_t arrivals;
     struct lag lags[2]; /* of this span and the one before, in turn */
     struct ARRAY(struct retention *) shared_retentions;
     struct matcher up_matcher;
@@ -316,6 +317,11 @@ static void measure_lag(struct store *store, const struct series *series, struct
     *lag = (struct lag){start, time_max(longest, now - news.items[0].time)};
 }
 
+uint64_t store_arrivals(const struct store *store)
+{
+    return store->arrivals;
+}
+
 millis store_lag(const struct store *store, millis now)
 {
     millis longest = -1;
@@ -348,6 +354,7 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
     millis changed = series_merge(series, incoming->samples, now);
     if (changed != TIME_MAX) {
         changes_add(&store->changes, changed);
+        store->arrivals++;
     }
     if (series->is_up || !series->target || series->target->ups.count == 0) {
         scrapes_add(obtain_scrapes(store), samples_after(incoming->samples, changed - 1), now);

@@ -145,6 +145,33 @@ TEST(intake_decides_what_old_samples_do)
     arena_free(&arena);
 }
 
+TEST(only_new_samples_arrive_and_their_longest_lag_is_kept_for_a_while)
+{
+    struct arena arena = {0};
+    struct wheel *wheel = wheel_new(HOUR);
+    struct store *store = store_new(wheel, 10);
+    struct matcher name = {MATCH_EQUAL, LABEL_NAME, TEXT("load"), NULL};
+    const struct selector selector = {&name, 1, 1};
+    struct subscriber subscriber = {ignore_added, NULL};
+    store_subscribe(store, &selector, (struct retention){.history = HOUR, .ttl = HOUR},
+                    &subscriber);
+    struct labels labels = labels_set(&arena, (struct labels){0}, LABEL_NAME, name.value);
+    const struct sample all[] = {{HOUR - MINUTE, 1}, {HOUR, 1}, {HOUR + MINUTE, 1}};
+
+    store_add(store, &(struct batch_series){labels, {all, 1}}, INTAKE_HISTORY, HOUR);
+    assert_true(store_lag(store, HOUR) < 0);
+    store_add(store, &(struct batch_series){labels, {all, 2}}, INTAKE_RECENT, HOUR + 300);
+    store_add(store, &(struct batch_series){labels, {all, 2}}, INTAKE_RECENT, HOUR + 900);
+    store_add(store, &(struct batch_series){labels, {all, 3}}, INTAKE_RECENT, HOUR + MINUTE + 100);
+    assert_int_equal(store_arrivals(store), 3);
+    assert_int_equal(store_lag(store, HOUR + MINUTE + STORE_LAG_SPAN), 300);
+    assert_true(store_lag(store, HOUR + 2 * STORE_LAG_SPAN) < 0);
+
+    store_free(store);
+    wheel_free(wheel);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +180,7 @@ int main(void)
         cmocka_unit_test(the_moment_a_target_went_down_is_never_trimmed),
         cmocka_unit_test(the_log_of_changes_never_understates_one),
         cmocka_unit_test(intake_decides_what_old_samples_do),
+        cmocka_unit_test(only_new_samples_arrive_and_their_longest_lag_is_kept_for_a_while),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -89,6 +89,9 @@ bool store_is_first_round(const struct store *store, millis interval, millis tim
 /* Whether series of the feed may have been dropped, so that what is here is only a part. */
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now);
 
+/* How often a series has gained samples. Unlike the version, a read of nothing new leaves it. */
+uint64_t store_arrivals(const struct store *store);
+
 #define STORE_LAG_SPAN (10 * MINUTE)
 
 /*
