@@ -1,9 +1,7 @@
-"""Remote write 1.0 by hand, for samples that no scraper would send. Needs python3-snappy."""
+"""Remote write 1.0 by hand, for samples that no scraper would send."""
 
 import struct
 from collections.abc import Iterable, Mapping
-
-import snappy  # type: ignore[import]
 
 from .client import Reply
 from .server import Server
@@ -42,10 +40,14 @@ def samples(values: Mapping[float, float | None]) -> bytes:
     )
 
 
-def body(series: Iterable[bytes]) -> bytes:
+def message(series: Iterable[bytes]) -> bytes:
     """Each series is its `labels` + its `samples`."""
-    return bytes(snappy.compress(b"".join(field(1, each) for each in series)))
+    return b"".join(field(1, each) for each in series)
 
 
 def send(server: Server, series: Iterable[bytes], headers: Mapping[str, str] = {}) -> Reply:
-    return server.request("POST", "/api/v1/write", body(series), {**HEADERS, **headers})
+    content = message(series)
+    # Snappy's block format, as a single literal, so that the demo needs no library.
+    literal = b"\xfc" + struct.pack("<I", len(content) - 1) + content if content else b""
+    body = varint(len(content)) + literal
+    return server.request("POST", "/api/v1/write", body, {**HEADERS, **headers})

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+import snappy  # type: ignore[import]
+
 from lab import Server, writes
 
 from ..load import progress
@@ -53,9 +55,10 @@ def make_scrapes(count: int) -> Scrapes:
         # The gauges move, and end on their usual values. So does `up`, which only must not be 0.
         at = now - SPAN * left / count
         sample = {value: writes.samples({at: value + left % 7}) for value in values}
+        encoded = [name + sample[value] for name, value in series]
         return [
-            writes.body(name + sample[value] for name, value in series[start:][:SERIES_PER_WRITE])
-            for start in range(0, len(series), SERIES_PER_WRITE)
+            snappy.compress(writes.message(encoded[start:start + SERIES_PER_WRITE]))
+            for start in range(0, len(encoded), SERIES_PER_WRITE)
         ]
 
     rest = [body for left in reversed(range(count)) for body in scrape(left)]
