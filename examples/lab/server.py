@@ -73,6 +73,11 @@ class Server:
         """Ends it as a crash would."""
         self._end(signal.SIGKILL)
 
+    def await_exit(self) -> int:
+        """The status of a server that is ending by itself."""
+        assert self._process, "not started"
+        return self._process.wait(TIMEOUT)
+
     def restart(self) -> None:
         self.stop()
         self.start()

@@ -1,4 +1,5 @@
 /* /api/v1/read */
+#include "freshet/net/stats.h"
 #include "freshet/wire/remote_read.h"
 #include "ranges.h"
 #include "sliced.h"
@@ -88,6 +89,7 @@ void serve_read(struct exchange *exchange)
     struct error error;
     if (!remote_read_decode_request(http_request_body(exchange->request), MOST_REQUEST_SIZE,
                                     &request, &error)) {
+        stats_add(STAT_LIMIT_DECOMPRESSED_SIZE, error.kind == ERROR_TOO_LARGE);
         http_reply_error(exchange->request, &error);
         return;
     }

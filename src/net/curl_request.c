@@ -35,6 +35,10 @@ static bool list_headers(struct arena *arena, const struct http_message *message
         }
     }
     append(arena, list, "Expect:");
+    /* libcurl would call the body a form, and the upstream read parameters that we did not. */
+    if (http_headers_get(&message->headers, "Content-Type").length == 0) {
+        append(arena, list, "Content-Type:");
+    }
     return true;
 }
 

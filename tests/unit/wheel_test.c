@@ -90,12 +90,28 @@ TEST(fires_nothing_when_time_goes_back)
     wheel_free(wheel);
 }
 
+TEST(a_rewound_wheel_keeps_old_timers_and_fires_earlier_ones)
+{
+    struct wheel *wheel = wheel_new(START + DAY);
+    struct modelled old = {0};
+    struct modelled early = {0};
+    arm(wheel, &old, START + DAY + SECOND, START + DAY);
+    wheel_rewind(wheel, START);
+    arm(wheel, &early, START + SECOND, START);
+    assert_true(wheel_advance(wheel, START + 2 * SECOND, SIZE_MAX));
+    assert_true(early.fired == 1 && old.fired == 0);
+    assert_true(wheel_advance(wheel, START + DAY + 2 * SECOND, SIZE_MAX));
+    assert_int_equal(old.fired, 1);
+    wheel_free(wheel);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agrees_with_a_naive_model),
         cmocka_unit_test(spreads_a_mass_expiry_over_calls),
         cmocka_unit_test(fires_nothing_when_time_goes_back),
+        cmocka_unit_test(a_rewound_wheel_keeps_old_timers_and_fires_earlier_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

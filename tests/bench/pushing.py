@@ -1,0 +1,39 @@
+"""A freshet that is fed by remote write alone, for more series than a fleet here could expose."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+from lab import Freshet, eventually, writes
+from lab.server import Config
+
+from .stage import Stage
+
+# Prometheus's default for max_samples_per_send.
+BATCH = 2000
+
+
+def push(freshet: Freshet, series: Iterable[bytes]) -> None:
+    remaining = iter(series)
+    with freshet.connect() as client:
+        while batch := list(islice(remaining, BATCH)):
+            reply = client.request("POST", "/api/v1/write", writes.body(batch), writes.HEADERS)
+            assert reply.status == 204, reply
+
+
+@contextmanager
+def receiver(stage: Stage, *signals: Config) -> Iterator[Freshet]:
+    """It has heard a whole round of scrapes, and so answers from the next write on."""
+    pulse = {"name": "pulse", "input": "beat", "aggregation": "sum"}
+    config = {"remote_write": True}
+    with closing(stage.lab.freshet(signals=[pulse, *signals], config=config)) as freshet:
+
+        def beat() -> float | None:
+            recent = writes.samples({int(time.time()) - back: 1 for back in range(5, -1, -1)})
+            names = ["up", "beat"]
+            push(freshet, (writes.labels(name, job="pulse") + recent for name in names))
+            return freshet.poll("pulse").value
+
+        eventually(beat)
+        yield freshet
