@@ -96,10 +96,10 @@ static void take_answer(void *context, struct http_response *response, const str
         http_headers_add(&flight->arena, &reply->headers, *header);
     }
     struct error malformed;
-    bool is_answer =
-        reply->status == 200 && query_decode_summary(reply->body, &reply->summary, &malformed);
-    if (reply->status == 200 && !is_answer) {
-        /* KEDA would read an error under status 200 as no load. */
+    bool is_success = reply->status / 100 == 2;
+    bool is_answer = is_success && query_decode_summary(reply->body, &reply->summary, &malformed);
+    if (is_success && !is_answer) {
+        /* KEDA would read an error under any 2xx status as no load. */
         flight_fail(flight, &malformed);
     } else if (!is_answer || reply->guard_off) {
         reply->kind = is_answer ? REPLY_UNGUARDED : REPLY_FAILED;
