@@ -82,7 +82,7 @@ def test_steps_of_the_wall_clock_and_a_suspended_process(lab, prometheus):
     await_fresh(freshet)
     with prometheus.frozen():
         clock.set(-2 * HOUR)
-        eventually(lambda: freshet.poll("total"), is_refused, meanwhile=lambda _: is_honest(freshet))
+        eventually(lambda: is_honest(freshet) and freshet.poll("total"), is_refused)
 
     # The scaler's clock is right, so its polls now seem to be about the distant past.
     clock.set(HOUR)

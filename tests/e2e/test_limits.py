@@ -169,6 +169,21 @@ def test_limits_on_what_is_kept(lab, prometheus):
     assert freshet.metrics().value("freshet_series") == 202_003
 
 
+def test_a_query_that_selects_too_much_passes_unguarded(lab, fleet):
+    pod = equal_pods(fleet)[0]
+    for index in range(30000):
+        pod.set(f'wide{{index="{index}",part="{index // 20000}"}}', 1)
+    prometheus = lab.prometheus(fleet, interval=3)
+    prometheus.await_value("sum(wide)", 30000)
+    freshet = start(lab, prometheus, guard={"max_age": "5m"})
+
+    reading = freshet.poll('sum(wide{part="0"})')
+    assert (reading.value, reading.headers["Freshet-Coverage"]) == (20000, "1")
+    with counted(freshet, "guarded_series"):
+        reading = freshet.poll("sum(wide)")
+        assert reading.value == 30000 and "selects too much" in reading.headers["Freshet-Guard"]
+
+
 def test_slow_readers_hold_a_bounded_amount(lab, prometheus):
     with BadLink(prometheus) as link, ExitStack() as callers:
         freshet = start(lab, link.url, PUSHED)
@@ -217,7 +232,7 @@ def test_slow_readers_hold_a_bounded_amount(lab, prometheus):
         assert exceeded(freshet, "buffered_bytes") >= before + 20
 
         with counted(freshet, "upstream_reply_size"):
-            huge = (200, "application/json", b'{"status":"success","data":[%b]}' % (b" " * 70 * MIB))
+            huge = (200, "application/json", b" " * 70 * MIB)
             link.alter = lambda request, reply: huge if "labels" in request.path else None
             assert "larger than" in freshet.get("/api/v1/labels").error
 
