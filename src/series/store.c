@@ -175,7 +175,9 @@ static void expire(struct timer *timer, millis now)
         return;
     }
     millis wait = deadline > now ? deadline - now : now - read_at;
-    wheel_arm(store->wheel, timer, now + time_min(time_max(wait, SECOND / 2), LONGEST_WAIT));
+    /* A marker that comes in the meantime is due a ttl later. */
+    wait = time_min(wait, time_min(series->retention->ttl, LONGEST_WAIT));
+    wheel_arm(store->wheel, timer, now + time_max(wait, SECOND / 2));
 }
 
 static const struct retention *share_retention(struct store *store, const struct feeds *feeds)

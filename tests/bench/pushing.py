@@ -22,18 +22,22 @@ def push(freshet: Freshet, series: Iterable[bytes]) -> None:
             assert reply.status == 204, reply
 
 
+def beat(freshet: Freshet) -> None:
+    """Shows that the sender is still there, without which nothing is forgotten."""
+    recent = writes.samples({int(time.time()) - back: 1 for back in range(5, -1, -1)})
+    push(freshet, (writes.labels(name, job="pulse") + recent for name in ["up", "beat"]))
+
+
 @contextmanager
 def receiver(stage: Stage, *signals: Config) -> Iterator[Freshet]:
     """It has heard a whole round of scrapes, and so answers from the next write on."""
-    pulse = {"name": "pulse", "input": "beat", "aggregation": "sum"}
+    pulse = {"name": "pulse", "input": "beat", "aggregation": "sum", "ttl": "1s"}
     config = {"remote_write": True}
     with closing(stage.lab.freshet(signals=[pulse, *signals], config=config)) as freshet:
 
-        def beat() -> float | None:
-            recent = writes.samples({int(time.time()) - back: 1 for back in range(5, -1, -1)})
-            names = ["up", "beat"]
-            push(freshet, (writes.labels(name, job="pulse") + recent for name in names))
-            return freshet.poll("pulse").value
+        def is_answering() -> bool:
+            beat(freshet)
+            return freshet.poll("pulse").value == 1
 
-        eventually(beat)
+        eventually(is_answering)
         yield freshet

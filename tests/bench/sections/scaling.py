@@ -20,11 +20,12 @@ LEAST_CPU_SECONDS = 0.5
 
 def cpu_ms(freshet: Freshet, action: Callable[[int], object]) -> float:
     """Of one action. Each is given a new number, with which to avoid caches."""
+    action(0)  # what is computed once after a write would weigh more on fewer repeats
     began = freshet.cpu_seconds()
     count = 0
     while (spent := freshet.cpu_seconds() - began) < LEAST_CPU_SECONDS:
-        action(count)
         count += 1
+        action(count)
     return 1000 * spent / count
 
 
@@ -52,6 +53,10 @@ def measure(stage: Stage, scale: int) -> dict[str, float]:
         def ask_all(number: int) -> None:
             ask(f"sum(total) + {number}", series + number)
 
+        def write_and_ask(number: int) -> None:
+            write(number)
+            ask_all(number)
+
         def ask_long(number: int) -> None:
             parts = [f'scalar(total{{group="g{group}"}})' for group in range(terms)]
             ask(" + ".join([*parts, str(number)]), terms * series // groups + number)
@@ -62,7 +67,8 @@ def measure(stage: Stage, scale: int) -> dict[str, float]:
             "First write of every series, ms": 1000 * (freshet.cpu_seconds() - began),
             "Resident memory added, MB": (freshet.resident_bytes() - empty) / 1e6,
             "Later write of every series, ms": cpu_ms(freshet, write),
-            "Sum of all groups, ms": cpu_ms(freshet, ask_all),
+            "That, and then the sum of all groups, ms": cpu_ms(freshet, write_and_ask),
+            "The sum again, ms": cpu_ms(freshet, ask_all),
             f"Query of {USUAL_TERMS} × scale selectors, ms": cpu_ms(freshet, ask_long),
             "`/metrics`, ms": cpu_ms(freshet, lambda _: get("/metrics")),
             "A label's values, ms": cpu_ms(freshet, lambda _: get("/api/v1/label/group/values")),

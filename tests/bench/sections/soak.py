@@ -1,12 +1,13 @@
 """Whether memory stays level while millions of label sets come and go."""
 
+import re
 import time
 from collections.abc import Iterator
 
-from lab import writes
+from lab import Freshet, eventually, writes
 
 from ..load import Poll, progress
-from ..pushing import push, receiver
+from ..pushing import beat, push, receiver
 from ..stage import Stage
 from ..table import Table, ratio
 
@@ -14,8 +15,7 @@ LABEL_SETS = 5_000_000
 ALIVE = 50_000
 SERIES_PER_POD = 100
 SERIES_PER_GROUP = 10
-ROUND_SECONDS = 2
-TTL_SECONDS = 20
+TTL_SECONDS = 1
 
 SHARDS = [
     writes.field(1, writes.field(1, b"shard") + writes.field(2, b"%d" % index))
@@ -35,35 +35,48 @@ def label_sets(first: int) -> list[bytes]:
     return result
 
 
+def replace(freshet: Freshet, previous: list[bytes], first: int) -> list[bytes]:
+    """Returns when the previous ones are forgotten, so the peak does not depend on the pace."""
+    current = label_sets(first)
+    alive = writes.samples({time.time(): 1})
+    push(freshet, (each + alive for each in current))
+    with freshet.connect() as client:
+        Poll(f'total{{group="g{first:07}"}}', SERIES_PER_GROUP).check(client)
+    now = time.time()
+    ended = writes.samples({now: None})
+    push(freshet, (each + ended for each in previous))
+
+    def has_forgotten() -> bool:
+        beat(freshet)
+        return series_count(freshet) < 1.5 * ALIVE
+
+    time.sleep(max(now + TTL_SECONDS - time.time(), 0))
+    eventually(has_forgotten)
+    return current
+
+
+def series_count(freshet: Freshet) -> int:
+    match = re.search(rb"\nfreshet_series (\d+)", freshet.get("/metrics").body)
+    assert match
+    return int(match[1])
+
+
 def run(stage: Stage) -> Iterator[Table]:
     if not stage.has_freshet:
         return
     table = Table(
-        f"Churn: {ALIVE:,} label sets replaced every {ROUND_SECONDS} s, `ttl` {TTL_SECONDS} s",
-        *("Label sets so far", "Seconds", "Series in memory", "Resident, MB", "÷ after first ttl"),
+        f"Churn: {ALIVE:,} label sets alive, all replaced again and again, `ttl` {TTL_SECONDS} s",
+        *("Label sets so far", "Series in memory", "Resident, MB", "÷ after the first `ttl`"),
     )
     signal = {"name": "total", "input": "load", "aggregation": "sum", "by": ["group"]}
-    # The first label sets end in the second round, and are forgotten a ttl after that.
-    level_at = ALIVE * (TTL_SECONDS // ROUND_SECONDS + 3)
     level = 0
-    with receiver(stage, {**signal, "ttl": f"{TTL_SECONDS}s"}) as freshet:
-        began = time.time()
-        previous: list[bytes] = []
+    with receiver(stage, {**signal, "max_age": "1m", "ttl": f"{TTL_SECONDS}s"}) as freshet:
+        current: list[bytes] = []
         for count in range(ALIVE, LABEL_SETS + 1, ALIVE):
-            due = time.time() + ROUND_SECONDS
-            current = label_sets(count - ALIVE)
-            now = time.time()
-            alive, ended = writes.samples({now: 1}), writes.samples({now: None})
-            push(freshet, (each + alive for each in current))
-            push(freshet, (each + ended for each in previous))
-            previous = current
-            with freshet.connect() as client:
-                Poll(f'total{{group="g{count - ALIVE:07}"}}', SERIES_PER_GROUP).check(client)
-            if count == level_at or count % 1_000_000 == 0:
-                progress(f"{count:,} label sets")
+            current = replace(freshet, current, count - ALIVE)
+            if count == 2 * ALIVE or count % 500_000 == 0:
                 resident = freshet.resident_bytes()
                 level = level or resident
-                series = freshet.metrics().value("freshet_series") or 0
-                table.add(count, now - began, series, resident / 1e6, ratio(resident, level))
-            time.sleep(max(due - time.time(), 0))
+                progress(f"{count:,} label sets, {resident / 1e6:.1f} MB")
+                table.add(count, series_count(freshet), resident / 1e6, ratio(resident, level))
     yield table
