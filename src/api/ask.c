@@ -21,7 +21,8 @@ struct asking {
     struct promql_query *query; /* owned, unless a poll has taken it over */
     struct poll *poll;
     millis time;
-    millis asked_ago; /* how far `time` lies before the caller's present */
+    millis asked_ago;     /* how far `time` lies before the caller's present */
+    bool is_about_future; /* by the later of the clocks, as `asked_ago` is by the earlier */
     bool has_bad_time;
     millis timeout;
     struct error error;
@@ -110,6 +111,7 @@ static bool read_parameters(struct asking *asking)
     asking->time = asking->now;
     if (time && time->length > 0) {
         asking->has_bad_time = !time_parse_instant(*time, &asking->time);
+        asking->is_about_future = asking->time > asking->now + GUARDED_SPAN;
         asking->asked_ago =
             asking->has_bad_time ? 0 : reader_earliest_now(&asking->service->reader) - asking->time;
         asking->time = time_min(asking->time, asking->now);
@@ -209,7 +211,7 @@ static struct waiter *pass_on(struct asking *asking, const char *guard_off)
     if (!guard_off && (asking->has_bad_time || asking->asked_ago > GUARDED_SPAN)) {
         guard_off = "the query is about the past";
     }
-    if (!guard_off && asking->asked_ago < -GUARDED_SPAN) {
+    if (!guard_off && asking->is_about_future) {
         guard_off = "the query is about the future";
     }
     guard_off = guard_off ? guard_off : guard_exemption(asking->query);

@@ -143,13 +143,20 @@ void gate_charge(struct connection *connection)
     connection->charged = total;
 }
 
+/* Memory counts for more the longer its caller has kept it waiting, so stalled ones go first. */
+static size_t burden(const struct connection *connection)
+{
+    millis stalled = connection->listed == PHASE_BUSY ? 0 : waited(connection);
+    return connection->charged * (size_t)(1 + stalled / SECOND);
+}
+
 static struct connection *largest_holder(struct gate *gate)
 {
     struct connection *largest = NULL;
     for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
         struct connection *connection;
         TAILQ_FOREACH(connection, &gate->connections[phase], link) {
-            largest = !largest || connection->charged > largest->charged ? connection : largest;
+            largest = !largest || burden(connection) > burden(largest) ? connection : largest;
         }
     }
     return largest;

@@ -59,7 +59,7 @@ def await_fresh(freshet):
     for query in ["total", "sum(queue)"]:
         eventually(
             lambda: freshet.poll(query),
-            lambda reading: reading.value == 30 and reading.origin > since and reading.age < 4,
+            lambda now: now.value == 30 and (now.origin or 0) > since and now.age < 4,
             meanwhile=lambda reading: reading.value == 30 or reading.status >= 500,
         )
 

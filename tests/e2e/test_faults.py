@@ -2,7 +2,9 @@
 
 import http.client
 import socket
+import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -139,9 +141,21 @@ def test_a_long_reply_that_either_side_breaks_off(lab, fleet):
         freshet = lab.freshet(link.url, signals=[signal(max_age="15s")])
 
         # The status has been sent by then, so only a broken connection can tell the caller.
-        link.carry = bad_link.close_early
-        with pytest.raises((ConnectionError, http.client.IncompleteRead)):
-            freshet.request("GET", keda_target("wide", prefix="/raw"))
+        has_status = threading.Event()
+
+        def break_off_late(handler, data):
+            bad_link.close_early(handler, data)
+            if "wide" in handler.path:
+                has_status.wait(30)
+
+        link.carry = break_off_late
+        with closing(http.client.HTTPConnection(HOST, freshet.port, timeout=30)) as caller:
+            caller.request("GET", keda_target("wide", prefix="/raw"))
+            response = caller.getresponse()
+            has_status.set()
+            assert response.status == 200
+            with pytest.raises((ConnectionError, http.client.IncompleteRead)):
+                response.read()
 
         # Far more callers leave than the upstream is asked at once, so a leaked turn would show.
         for carry in [bad_link.stall, bad_link.deliver]:

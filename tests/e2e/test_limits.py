@@ -2,10 +2,11 @@
 
 import http.client
 import json
+import re
 import resource
 import socket
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
@@ -17,7 +18,7 @@ from workload import equal_pods, is_refused, signal
 KIB = 1 << 10
 MIB = 1 << 20
 TOTAL = signal(max_age="5m")
-PUSHED = signal("pushed", input="load", by=["group"], max_age="5m")
+GROUPED = signal("grouped", input="load", by=["group"], max_age="5m")
 
 
 @pytest.fixture
@@ -33,8 +34,20 @@ def start(lab, upstream, *signals, **config):
     return freshet
 
 
+def own_metric(freshet, series):
+    """A large /metrics may itself be turned away while memory is short."""
+
+    def scrape():
+        with suppress(ConnectionError):
+            return freshet.get("/metrics")
+
+    reply = eventually(scrape, lambda reply: reply and reply.status == 200)
+    (value,) = re.findall(rf"\n{re.escape(series)} (\S+)", reply.body.decode())
+    return float(value)
+
+
 def exceeded(freshet, limit):
-    return freshet.metrics().value("freshet_limit_exceeded_total", limit=limit)
+    return own_metric(freshet, f'freshet_limit_exceeded_total{{limit="{limit}"}}')
 
 
 @contextmanager
@@ -66,7 +79,7 @@ def exchange(freshet, data):
         return response.status, response.read().decode()
 
 
-def push(freshet, names, name="load", label="group", **labels):
+def push(freshet, names, name, label="group", **labels):
     now = writes.samples({time.time(): 1})
     series = [writes.labels(name, **{label: str(each)}, **labels) + now for each in names]
     assert writes.send(freshet, series).status == 204
@@ -132,51 +145,53 @@ def test_limits_on_a_request(lab, prometheus):
         assert reply.status == 400 and "11000 steps" in reply.error
 
 
-def test_limits_on_what_is_kept(lab, prometheus):
-    limits = {"series_per_signal": 1000, "groups_per_signal": 100, "guarded_queries": 5}
+def test_limits_on_a_signal(lab):
     wide = signal("wide", input="parts", max_age="5m")
-    freshet = start(lab, prometheus, PUSHED, wide, limits=limits)
+    limits = {"series_per_signal": 1000, "groups_per_signal": 100}
+    config = {"remote_write": True, "limits": limits}
+    freshet = lab.freshet(signals=[TOTAL, GROUPED, wide], config=config)
 
+    def poll(query):
+        """A sender that pauses has its signals refused, so each poll follows a write."""
+        seconds = range(int(time.time()) - 5, int(time.time()) + 1)
+        series = [
+            writes.labels(name, job="pods") + writes.samples(dict.fromkeys(seconds, value))
+            for name, value in [("up", 1), ("queue", 30)]
+        ]
+        assert writes.send(freshet, series).status == 204
+        return freshet.poll(query)
+
+    eventually(lambda: poll("total").value == 30)
     for query, name, most, key in [
-        ("sum(pushed)", "load", 100, "limits.groups_per_signal"),
+        ("sum(grouped)", "load", 100, "limits.groups_per_signal"),
         ("wide", "parts", 1000, "limits.series_per_signal"),
     ]:
         before = exceeded(freshet, "signal_size")
         push(freshet, range(most), name)
-        freshet.await_value(query, most)
+        eventually(lambda: poll(query).value == most)
         assert exceeded(freshet, "signal_size") == before
         push(freshet, range(most, 10 * most), name)
-        assert key in freshet.poll(query).error
+        assert key in poll(query).error
         eventually(lambda: exceeded(freshet, "signal_size") == before + 9 * most)
-        assert freshet.poll("total").value == 30
-    assert freshet.metrics().value("freshet_series") == 2006
-
-    def guard_of(index):
-        reading = freshet.poll(f"sum(queue) + {index}")
-        assert reading.value == 30 + index
-        return reading.headers["Freshet-Guard"]
-
-    assert [guard_of(index) for index in range(5)] == [None] * 5
-    with counted(freshet, "guarded_queries"):
-        assert all("too many queries" in guard_of(index) for index in range(5, 50))
-    assert guard_of(0) is None
+        eventually(lambda: poll("total").value == 30)
+    assert freshet.metrics().value("freshet_series") == 2002
 
     # Without `up`, no signal can tell a pod that is overloaded from one that has left.
-    push(freshet, range(199_997), "up", "instance", job="flood")
-    assert freshet.poll("total").value == 30
+    push(freshet, range(199_999), "up", "instance", job="flood")
+    eventually(lambda: poll("total").value == 30)
     push(freshet, range(200_000, 250_000), "up", "instance", job="flood")
-    reading = freshet.poll("total")
+    reading = poll("total")
     assert is_refused(reading) and "more than 200000 series" in reading.error
-    assert freshet.metrics().value("freshet_series") == 202_003
+    assert freshet.metrics().value("freshet_series") == 202_001
 
 
-def test_a_query_that_selects_too_much_passes_unguarded(lab, fleet):
+def test_past_the_guards_limits_a_query_passes_unguarded(lab, fleet):
     pod = equal_pods(fleet)[0]
     for index in range(30000):
         pod.set(f'wide{{index="{index}",part="{index // 20000}"}}', 1)
     prometheus = lab.prometheus(fleet, interval=3)
     prometheus.await_value("sum(wide)", 30000)
-    freshet = start(lab, prometheus, guard={"max_age": "5m"})
+    freshet = start(lab, prometheus, guard={"max_age": "5m"}, limits={"guarded_queries": 5})
 
     reading = freshet.poll('sum(wide{part="0"})')
     assert (reading.value, reading.headers["Freshet-Coverage"]) == (20000, "1")
@@ -184,10 +199,23 @@ def test_a_query_that_selects_too_much_passes_unguarded(lab, fleet):
         reading = freshet.poll("sum(wide)")
         assert reading.value == 30000 and "selects too much" in reading.headers["Freshet-Guard"]
 
+    def guard_of(index):
+        reading = freshet.poll(f"sum(queue) + {index}")
+        assert reading.value == 30 + index
+        return reading.headers["Freshet-Guard"]
 
-def test_slow_readers_hold_a_bounded_amount(lab, prometheus):
+    assert [guard_of(index) for index in range(3)] == [None] * 3
+    with counted(freshet, "guarded_queries"):
+        assert all("too many queries" in guard_of(index) for index in range(3, 50))
+    assert guard_of(0) is None
+
+
+def test_slow_readers_hold_a_bounded_amount(lab, fleet, prometheus):
+    for index in range(110):
+        fleet["pod-0"].set(f'load{{group="{index}-{"x" * 10000}"}}', 1)
+    prometheus.await_value("sum(load)", 110)
     with BadLink(prometheus) as link, ExitStack() as callers:
-        freshet = start(lab, link.url, PUSHED)
+        freshet = start(lab, link.url, GROUPED)
         element = {"metric": {"padding": "x" * 3 * MIB}, "value": [time.time(), "1"]}
         answer = {"status": "success", "data": {"resultType": "vector", "result": [element]}}
         large = (200, "application/json", json.dumps(answer).encode())
@@ -205,13 +233,10 @@ def test_slow_readers_hold_a_bounded_amount(lab, prometheus):
             except ConnectionResetError:
                 return False
 
-        def await_at_most(count):
-            eventually(lambda: freshet.metrics().value("freshet_connections") <= count + 1)
-
         # A reader that is merely slow gets all of its reply.
         target = keda_target("vector(1)")
-        readers = fill(target, 70)
-        assert len(readers) == 70 and exceeded(freshet, "buffered_bytes") == 0
+        readers = fill(target, 60)
+        assert len(readers) == 60 and exceeded(freshet, "buffered_bytes") == 0
         response = http.client.HTTPResponse(readers[0])
         response.begin()
         assert response.read() == large[2]
@@ -219,13 +244,12 @@ def test_slow_readers_hold_a_bounded_amount(lab, prometheus):
 
         with counted(freshet, "buffered_bytes"):
             fill(target, 300)
-        assert exceeded(freshet, "buffered_bytes") >= 369 - 256 // 2
+        assert exceeded(freshet, "buffered_bytes") >= 359 - 256 // 2
         callers.close()
-        await_at_most(0)
+        eventually(lambda: own_metric(freshet, "freshet_connections") == 1)
 
         # The same holds for replies that are made in slices: each of these is about 10 MB.
         link.mend()
-        push(freshet, (f"{index}-{'x' * 10000}" for index in range(110)))
         before = exceeded(freshet, "buffered_bytes")
         fill("/metrics", 60)
         assert freshet.poll("total").value == 30
