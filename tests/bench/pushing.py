@@ -16,10 +16,9 @@ BATCH = 2000
 
 def push(freshet: Freshet, series: Iterable[bytes]) -> None:
     remaining = iter(series)
-    with freshet.connect() as client:
-        while batch := list(islice(remaining, BATCH)):
-            reply = client.request("POST", "/api/v1/write", writes.body(batch), writes.HEADERS)
-            assert reply.status == 204, reply
+    while batch := list(islice(remaining, BATCH)):
+        reply = writes.send(freshet, batch)
+        assert reply.status == 204, reply
 
 
 def beat(freshet: Freshet) -> None:

@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
+import snappy
 
 from bad_link import BadLink
 from lab import eventually, keda_target, writes
@@ -111,14 +112,14 @@ def test_limits_on_a_request(lab, prometheus):
 
     padding = writes.field(3, bytes(63 * MIB))
     for size, status in [(1, 204), (3, 413)]:
-        body = writes.snappy.compress(padding * size)
+        body = snappy.compress(padding * size)
         assert freshet.request("POST", "/api/v1/write", body, writes.HEADERS).status == status
     assert exceeded(freshet, "decompressed_size") == 1
     with counted(freshet, "decompressed_size"):
         claim = writes.varint(2**32 - 1)
         assert freshet.request("POST", "/api/v1/read", claim, writes.HEADERS).status == 413
     for _ in range(3):  # callers that leave while the worker has their body
-        body = writes.snappy.compress(padding)
+        body = snappy.compress(padding)
         post = b"POST /api/v1/write HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % len(body)
         connect(freshet, post + body).close()
 
