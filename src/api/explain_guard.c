@@ -2,8 +2,6 @@
 #include "explain.h"
 #include "polls.h"
 
-#include <inttypes.h>
-
 #define STEP(...) json_string(json, NULL, arena_printf(arena, __VA_ARGS__))
 
 static struct duration_text ago(millis time, millis now)
@@ -47,10 +45,9 @@ static void write_steps(struct json *json, const struct reply *reply, struct are
     }
     STEP("the upstream's answer is %s", describe_answer(&grounds->answer, arena));
     if (grounds->losses.lost_at != TIME_MAX) {
-        STEP("series began to be lost %s ago; %" PRIu32 " held and %" PRIu32
-             " missing leave a coverage of %.0f%%",
-             ago(grounds->losses.lost_at, reply->now).text, grounds->losses.counts.held,
-             grounds->losses.counts.missing, 100 * losses_coverage(&grounds->losses));
+        STEP("series began to be lost %s ago, and coverage is %.0f%%",
+             ago(grounds->losses.lost_at, reply->now).text,
+             100 * losses_coverage(&grounds->losses));
     }
     if (grounds->baseline) {
         STEP("the baseline, its answer before that, is %s",

@@ -160,9 +160,9 @@ void findings_write_backends(struct json *json, struct backend_reports *backends
 {
     ARRAY_SORT(backends, compare_backends);
     const struct texts shared = shared_names(backends, arena);
+    struct labels first = backends->count ? backends->items[0].labels : (struct labels){0};
     json_labels(json, "shared_labels",
-                backends->count ? labels_keep(arena, backends->items[0].labels, &shared)
-                                : (struct labels){0});
+                labels_set(arena, labels_keep(arena, first, &shared), LABEL_NAME, TEXT("")));
     json_integer(json, "backend_count", (int64_t)backends->count);
     json_begin_array(json, "backends");
     for (size_t i = 0; i < backends->count && i < limit; i++) {
