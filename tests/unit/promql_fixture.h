@@ -75,7 +75,8 @@ static inline bool fixture_find(const struct fixture *fixture, const struct sele
             struct evidence evidence = {samples.items[samples.count - 1].time,
                                         {.fresh = 1},
                                         series->warning,
-                                        series->refusal};
+                                        series->refusal,
+                                        0};
             ARENA_PUSH(arena, &out->series,
                        (struct promql_range){series->labels, samples, evidence});
         }
