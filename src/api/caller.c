@@ -79,9 +79,7 @@ struct identity caller_identity(const struct settings *settings, enum caller cal
                                 const struct http_headers *headers, const struct form *form,
                                 struct arena *arena)
 {
-    const struct server_settings *server = &settings->server;
-    bool is_proof_ours = server->bearer_tokens.count > 0 || server->bearer_token_files.count > 0 ||
-                         server->basic_auth_users.count > 0;
+    bool is_proof_ours = server_wants_secret(&settings->server);
     struct identity identity = {.uses_credentials = caller == CALLER_AUTHENTICATED};
     ARRAY_EACH(header, headers) {
         if (!http_header_is_hop_by_hop(header) &&

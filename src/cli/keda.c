@@ -261,8 +261,10 @@ static void write_trigger(struct buffer *out, const struct scaled_object *object
     buffer_add_string(out, object->is_external ? "'\n" : "'\n        ignoreNullValues: 'false'\n");
 
     const struct server_settings *server = &object->settings->server;
-    if (server->tls_config.cert_file.length || server->bearer_tokens.count ||
-        server->bearer_token_files.count || server->basic_auth_users.count) {
+    if (object->is_external && server_wants_secret(server)) {
+        buffer_add_string(out, "      # This trigger cannot send a token or password. Let freshet "
+                               "ask for client certificates instead.\n");
+    } else if (server->tls_config.cert_file.length || server_wants_secret(server)) {
         buffer_add_string(out, "      # freshet has TLS or authentication on: add an "
                                "authenticationRef to match.\n");
     }

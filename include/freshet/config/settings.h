@@ -133,6 +133,12 @@ struct server_settings {
     struct ARRAY(struct basic_auth_settings) basic_auth_users;
 };
 
+static inline bool server_wants_secret(const struct server_settings *server)
+{
+    return server->bearer_tokens.count > 0 || server->bearer_token_files.count > 0 ||
+           server->basic_auth_users.count > 0;
+}
+
 struct guard_settings {
     millis max_age; /* 0: follow each series' sample interval */
     millis ttl;
