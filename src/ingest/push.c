@@ -26,13 +26,14 @@ bool sync_begin_push(struct sync *sync, struct batch *batch, struct error *error
  * Beside an upstream, a push only brings forward the series that the upstream has shown. Any other
  * may be one of those under labels that the sender has added, and would be counted twice.
  */
-static bool admit(struct sync *sync, const struct batch_series *series)
+static bool admit(struct sync *sync, const struct batch_series *series, millis now)
 {
     struct store *store = sync->source.store;
     if (!sync->is_pulling || store_find(store, series->labels)) {
         return true;
     }
-    if (store_wants(store, series->labels)) {
+    if (!sample_is_marker(samples_last(series->samples)) &&
+        store_leave_out(store, series->labels, now)) {
         stats_add(STAT_SAMPLES_UNMATCHED, (double)series->samples.count);
         if (!sync->has_ignored_push) {
             LOG_INFO("pushed series count only once the upstream has shown them with the same "
@@ -55,7 +56,7 @@ void sync_push(struct sync *sync, const struct batch_series *series, size_t coun
                                     samples_until(series[i].samples, now + CLOCK_MOST_AHEAD)};
         future_count += series[i].samples.count - kept.samples.count;
         sample_count += kept.samples.count;
-        if (kept.samples.count == 0 || !admit(sync, &kept)) {
+        if (kept.samples.count == 0 || !admit(sync, &kept, now)) {
             continue;
         }
         store_add(sync->source.store, &kept, INTAKE_RECENT, now);

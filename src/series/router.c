@@ -76,6 +76,7 @@ struct feed *router_feed(struct router *router, const struct selector *selector)
     feed->text = text;
     feed->read_at = TIME_MIN;
     feed->dropped_at = TIME_MIN;
+    feed->left_out_at = TIME_MIN;
     table_add(&router->by_text, &feed->by_text, text_hash(text_of(text), 0));
     table_add(&router->by_label, &feed->by_label, rarest_label(router, selector));
     ARRAY_PUSH(&router->feeds, feed);

@@ -429,6 +429,15 @@ bool store_wants(struct store *store, struct labels labels)
     return router_match(&store->router, labels, store->continuity.read_at)->count > 0;
 }
 
+bool store_leave_out(struct store *store, struct labels labels, millis now)
+{
+    const struct feeds *feeds = router_match(&store->router, labels, now);
+    ARRAY_EACH(feed, feeds) {
+        (*feed)->left_out_at = now;
+    }
+    return feeds->count > 0;
+}
+
 size_t store_series_count(const struct store *store)
 {
     return store->series.count;

@@ -72,8 +72,30 @@ millis answer_read_at(const struct signal *signal)
     return read_at;
 }
 
-static const char *doubt_feed(const struct store *store, const struct feed *feed, millis max_age,
-                              bool is_about_absence, millis time, struct arena *arena)
+/* For how long after the last good read a verdict may be given; negative for not at all. */
+struct patience {
+    millis usual;
+    millis in_outage;
+};
+
+static struct patience patience_for(const struct signal *signal, const struct verdict *verdict)
+{
+    millis longest = store_continuity(signal->signals->store)->longest_interval;
+    millis interval = verdict && verdict->interval ? verdict->interval : longest;
+    millis max_age = condition_max_age(signal->settings->max_age, interval);
+    if (!verdict) {
+        return (struct patience){max_age, -1};
+    }
+    /*
+     * While nothing is read, series pass max_age one by one, up to an interval before the last read
+     * does. An estimate for those would move the total with no change in load.
+     */
+    millis sure_for = max_age - (verdict->counts[STATE_MISSING] > 0 ? 3 * interval / 2 : 0);
+    return (struct patience){time_max(sure_for, max_age / 2), sure_for};
+}
+
+static const char *doubt_feed(const struct store *store, const struct feed *feed,
+                              struct patience patience, millis time, struct arena *arena)
 {
     if (store_is_overflowing(store, feed, time)) {
         return arena_printf(arena, "%s; narrow the selector or raise limits.series_per_signal",
@@ -85,10 +107,16 @@ static const char *doubt_feed(const struct store *store, const struct feed *feed
                             cause);
     }
     millis unread = time - feed->read_at;
-    if (unread > max_age || (is_about_absence && feed->is_failing && unread >= 0)) {
+    if (unread >= 0 && unread > (feed->is_failing ? patience.in_outage : patience.usual)) {
         return arena_printf(arena,
                             "the upstream has not been read for %s (%s); check that it is up",
                             time_describe(unread).text, cause);
+    }
+    if (feed->series_count == 0 && time <= feed->left_out_at + patience.usual) {
+        return arena_printf(arena,
+                            "series of %s are being pushed, but the upstream does not have them; "
+                            "push to a freshet that has no upstream",
+                            feed->text);
     }
     return NULL;
 }
@@ -97,24 +125,22 @@ static const char *doubt_feed(const struct store *store, const struct feed *feed
  * What was known before a short break is as good as it was during the break. A young series can
  * take the break itself for its interval, so the targets' interval bounds this too.
  */
-static millis bridged_until(const struct signal *signal, millis max_age)
+static millis bridged_until(const struct signal *signal, struct patience patience)
 {
     const struct continuity *continuity = store_continuity(signal->signals->store);
     millis usual = condition_max_age(signal->settings->max_age, continuity->longest_interval);
-    return continuity->complete_at + time_min(max_age, usual);
+    return continuity->complete_at + time_min(patience.in_outage, usual);
 }
 
-const char *answer_doubt(const struct signal *signal, millis interval, bool is_about_absence,
-                         millis time, struct arena *arena)
+const char *answer_doubt(const struct signal *signal, const struct verdict *verdict, millis time,
+                         struct arena *arena)
 {
     const struct store *store = signal->signals->store;
     const struct continuity *continuity = store_continuity(store);
-    millis max_age = condition_max_age(signal->settings->max_age,
-                                       interval ? interval : continuity->longest_interval);
+    const struct patience patience = patience_for(signal, verdict);
     for (size_t role = 0; role < ROLE_COUNT; role++) {
         const struct feed *feed = signal->sources[role].feed;
-        const char *doubt =
-            feed ? doubt_feed(store, feed, max_age, is_about_absence, time, arena) : NULL;
+        const char *doubt = feed ? doubt_feed(store, feed, patience, time, arena) : NULL;
         if (doubt) {
             return doubt;
         }
@@ -126,12 +152,12 @@ const char *answer_doubt(const struct signal *signal, millis interval, bool is_a
                             "limits.groups_per_signal",
                             most_groups);
     }
-    bool is_bridged = !is_about_absence && time <= bridged_until(signal, max_age);
-    if (!is_bridged && continuity_is_partial(continuity, interval, time)) {
+    bool is_bridged = verdict && time <= bridged_until(signal, patience);
+    if (!is_bridged && continuity_is_partial(continuity, verdict ? verdict->interval : 0, time)) {
         return "the upstream holds less than one scrape interval of data, so it has not seen every "
                "target; this passes by itself";
     }
-    if (is_about_absence && time > continuity->silent_from) {
+    if (!verdict && time > continuity->silent_from) {
         return "the upstream has stopped collecting: no `up` series is fresh; check its scrapes or "
                "its sender";
     }
@@ -199,7 +225,7 @@ bool answer_element(struct group *group, millis time, millis now, struct arena *
         element->evidence.origin = time_min(answer_read_at(group->signal), time);
     }
 
-    const char *cause = answer_doubt(group->signal, verdict->interval, is_absent, time, arena);
+    const char *cause = answer_doubt(group->signal, is_absent ? NULL : verdict, time, arena);
     cause = cause ? cause : describe_refusal(group, verdict, arena);
     if (cause) {
         element->evidence.refusal = about(group, "is refused", cause, arena);

@@ -18,11 +18,11 @@ bool answer_element(struct group *group, millis time, millis now, struct arena *
                     struct element *element);
 
 /*
- * Why nothing can be said of a signal's groups whose samples come at `interval` (0: unknown), or
- * NULL. To be sure that there is no backend at all takes more than to go on with known ones.
+ * Why the state of the upstream forbids giving a verdict, or NULL. Without a verdict it is about
+ * saying that there is no backend at all, which takes more than going on with known ones.
  */
-const char *answer_doubt(const struct signal *signal, millis interval, bool is_about_absence,
-                         millis time, struct arena *arena);
+const char *answer_doubt(const struct signal *signal, const struct verdict *verdict, millis time,
+                         struct arena *arena);
 
 /* When all of a signal's series were last read. */
 millis answer_read_at(const struct signal *signal);

@@ -253,6 +253,10 @@ static void apply_subtract(struct survey *survey, struct backend *backend, uint6
 static bool is_readiness_lost(const struct survey *survey, const struct blend *ready)
 {
     const struct source *source = &survey->group->signal->sources[ROLE_READY];
+    /* With none at all the selector may be wrong, and pods that are there must not read as 0. */
+    if (tree_is_empty(&source->root) && source->signal->settings->absent == ABSENT_ZERO) {
+        return true;
+    }
     /* Once that is forgotten, only the silence of all the others can show it. */
     const struct remains *remains =
         tree_is_empty(&source->root) ? &source->remains : &ready->remains;

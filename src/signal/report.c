@@ -10,7 +10,7 @@ static void report_group(struct group *group, millis now, struct arena *arena,
     memcpy(report.counts, verdict->counts, sizeof report.counts);
     report.coverage = verdict->coverage;
     if (report.is_absent) {
-        const char *doubt = answer_doubt(group->signal, 0, true, now, arena);
+        const char *doubt = answer_doubt(group->signal, NULL, now, arena);
         if (doubt || group->signal->settings->absent != ABSENT_ZERO) {
             report.element.evidence.refusal = doubt ? doubt : "every backend is gone or unready";
         } else {

@@ -63,7 +63,7 @@ static bool check_complete(const struct signal *signal, millis time, struct aren
             return false;
         }
     }
-    const char *doubt = signal->settings->input ? answer_doubt(signal, 0, true, time, arena) : NULL;
+    const char *doubt = signal->settings->input ? answer_doubt(signal, NULL, time, arena) : NULL;
     return !doubt || FAIL(error, ERROR_UNAVAILABLE, "signal %s is refused: %s",
                           signal->settings->name.data, doubt);
 }

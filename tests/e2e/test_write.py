@@ -74,3 +74,18 @@ def test_a_push_beside_an_upstream_is_not_counted_twice(lab, fleet):
         return same.poll("total")
 
     eventually(push_and_poll, lambda now: now.value == 35, meanwhile=lambda now: now.value == 30)
+
+
+def test_a_pushed_series_that_the_upstream_lacks_is_not_read_as_zero(lab, fleet):
+    fleet.add("unrelated", {"other": 1})
+    freshet = lab.freshet(
+        lab.prometheus(fleet), config={"remote_write": True}, signals=[signal(absent="zero")]
+    )
+    freshet.await_value("total", 0)
+
+    def push_and_poll():
+        pushed = writes.labels("queue", job="edge") + writes.samples({time.time(): 15})
+        assert writes.send(freshet, [pushed]).status == 204
+        return freshet.poll("total")
+
+    assert "the upstream does not have them" in eventually(push_and_poll, lambda r: r.error).error

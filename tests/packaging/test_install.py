@@ -110,7 +110,7 @@ def test_it_is_complete_and_does_its_job(origin, request, monkeypatch):
         assert freshet.await_value("llm_queue", 7).age >= 0
         prometheus.kill()
         eventually(lambda: freshet.poll("llm_queue"), lambda reading: reading.status == 503,
-                   meanwhile=lambda reading: reading.value == 7 or reading.warnings)
+                   meanwhile=lambda reading: reading.value == 7)
 
 
 def test_the_tarball_holds_what_is_tracked(repository, tarball):

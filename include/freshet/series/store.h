@@ -26,6 +26,7 @@ struct feed {
     bool is_failing;      /* the last attempt to read it failed, for `failure` */
     struct error failure; /* also says why a series was dropped */
     millis dropped_at;    /* when a series last could not be kept, or TIME_MIN */
+    millis left_out_at;   /* when store_leave_out() last matched it, or TIME_MIN */
     struct ARRAY(struct subscriber *) subscribers;
 
     struct table_entry by_text;
@@ -76,6 +77,10 @@ void store_inherit(struct store *store, const struct store *old, millis now);
 
 const struct series *store_find(const struct store *store, struct labels labels);
 bool store_wants(struct store *store, struct labels labels);
+
+/* Tells the feeds that match a live series that it was not added. Returns whether there are any. */
+bool store_leave_out(struct store *store, struct labels labels, millis now);
+
 size_t store_series_count(const struct store *store);
 uint64_t store_dropped_count(const struct store *store); /* times that a series found no room */
 const struct continuity *store_continuity(const struct store *store);
