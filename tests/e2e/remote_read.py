@@ -1,25 +1,10 @@
-"""Just enough protobuf to speak remote read, written without freshet's own definitions."""
+"""Just enough protobuf to decode a remote read, written without freshet's own definitions."""
 
 import struct
 
 import snappy
 
-SAMPLES, STREAMED = 0, 1
-HEADERS = {
-    "Content-Type": "application/x-protobuf",
-    "Content-Encoding": "snappy",
-    "X-Prometheus-Remote-Read-Version": "0.1.0",
-}
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def field(number, value):
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    return varint(number << 3 | 2) + varint(len(value)) + value
+from lab.reads import SAMPLES, ask
 
 
 def take_varint(data):
@@ -71,11 +56,7 @@ def crc32c(data):
 
 def read(server, name, start, end, response_type):
     """The series of a metric: TimeSeries or ChunkedSeries messages."""
-    matcher = field(2, b"__name__") + field(3, name.encode())
-    query = field(1, round(start * 1000)) + field(2, round(end * 1000)) + field(3, matcher)
-    request = snappy.compress(field(1, query) + field(2, response_type))
-    reply = server.request("POST", "/api/v1/read", request, HEADERS)
-    assert reply.status == 200, reply
+    reply = ask(server, name, start, end, response_type)
     if response_type == SAMPLES:
         (result,) = fields(snappy.uncompress(reply.body), 1)
         return fields(result, 1)
@@ -87,17 +68,3 @@ def read(server, name, start, end, response_type):
         assert int.from_bytes(checksum, "big") == crc32c(message)
         series += fields(message, 1)
     return series
-
-
-def time_series(labels, at, value):
-    """A TimeSeries message with one sample."""
-    pairs = (field(1, name.encode()) + field(2, text.encode()) for name, text in labels.items())
-    sample = varint(1 << 3 | 1) + struct.pack("<d", value) + field(2, round(at * 1000))
-    return b"".join(field(1, pair) for pair in pairs) + field(2, sample)
-
-
-def write(server, series):
-    """Sends TimeSeries messages as they are."""
-    request = snappy.compress(b"".join(field(1, each) for each in series))
-    reply = server.request("POST", "/api/v1/write", request, HEADERS)
-    assert reply.status == 204, reply

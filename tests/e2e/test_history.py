@@ -4,7 +4,7 @@ import math
 import time
 
 import remote_read
-from lab import throughout
+from lab import backfill, reads, throughout, writes
 from workload import is_refused, signal
 
 RECEIVER = ["--web.enable-remote-write-receiver"]
@@ -24,8 +24,8 @@ class Story:
         self.prometheus = lab.prometheus(fleet, interval=2, flags=RECEIVER)
         # What a recording of freshet's /metrics would have left in the upstream.
         self.long_ago = math.floor(time.time()) - 1200
-        recorded = remote_read.time_series({"__name__": "total", "model": "old"}, self.long_ago, 42)
-        remote_read.write(self.prometheus, [recorded])
+        recorded = ({"__name__": "total", "model": "old"}, [(self.long_ago, 42)])
+        backfill(self.prometheus, [recorded])
         signals = [signal(by=["model"], max_age="30s")]
         self.freshet = lab.freshet(self.prometheus, signals=signals)
 
@@ -134,18 +134,19 @@ def check_both_response_types(story):
         series = remote_read.read(server, name, story.start, story.end, response_type)
         return {remote_read.labels_of(each)["model"]: decode(each) for each in series}
 
-    samples = read(story.freshet, "total", remote_read.SAMPLES, remote_read.samples_of)
+    samples = read(story.freshet, "total", reads.SAMPLES, remote_read.samples_of)
     assert (samples["x"][0][1], samples["x"][-1]) == (3, (story.end, 30.1))
     assert math.isnan(samples["brief"][-1][1])
 
     # Given the same samples, Prometheus must stream the same chunks, bit for bit.
     oracle = story.lab.prometheus(flags=RECEIVER)
-    remote_read.write(oracle, read(story.freshet, "total", remote_read.SAMPLES, bytes).values())
-    chunks = read(story.freshet, "total", remote_read.STREAMED, remote_read.chunks_of)
+    copies = read(story.freshet, "total", reads.SAMPLES, bytes).values()
+    assert writes.send(oracle, copies).status == 204
+    chunks = read(story.freshet, "total", reads.STREAMED, remote_read.chunks_of)
     assert set(chunks) == {"x", "brief", ODD}
-    assert chunks == read(oracle, "total", remote_read.STREAMED, remote_read.chunks_of)
+    assert chunks == read(oracle, "total", reads.STREAMED, remote_read.chunks_of)
 
-    for response_type in (remote_read.SAMPLES, remote_read.STREAMED):
+    for response_type in (reads.SAMPLES, reads.STREAMED):
         raw = read(story.freshet, "queue", response_type, bytes)
         assert raw and raw == read(story.prometheus, "queue", response_type, bytes)
 
