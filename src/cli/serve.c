@@ -5,6 +5,7 @@
 #include "freshet/net/log.h"
 #include "freshet/net/stats.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -113,6 +114,18 @@ static void run(struct server *server)
     service_free(server->service);
 }
 
+/*
+ * Left alone, glibc learns to put buffers of up to 32 MiB among the series, where each large reply
+ * leaves a hole that churn never closes. Arenas' blocks stay below this, and cost no system call.
+ */
+static void keep_large_buffers_off_the_heap(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
+}
+
 int serve_run(const struct options *options)
 {
     struct server server = {.options = options, .loaded = sign_file(options->config, 0)};
@@ -122,6 +135,7 @@ int serve_run(const struct options *options)
         return command_fail(EXIT_USAGE, &error);
     }
     log_set_level(settings->log_level);
+    keep_large_buffers_off_the_heap();
     server.loaded = sign_certificates(settings, server.loaded);
     server.loop = loop_new(&error);
     if (!server.loop) {
