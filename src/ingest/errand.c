@@ -84,6 +84,11 @@ void errand_release(struct errand *errand)
     arena_free(&errand->arena);
 }
 
+millis errand_duration(const struct errand *errand)
+{
+    return loop_boot_time() - errand->sent_at;
+}
+
 void errand_send(struct errand *errand, struct fetch_request request, enum intake intake,
                  const struct errand_steps *steps)
 {
@@ -95,6 +100,7 @@ void errand_send(struct errand *errand, struct fetch_request request, enum intak
     request.store = errand->source->store;
     errand->steps = steps;
     errand->intake = intake;
+    errand->sent_at = loop_boot_time();
     errand->asked_at = reader_now(errand->source->reader);
     errand->fetch = fetch_start(errand->source->reader, &request, take_fetched, errand);
 }

@@ -31,6 +31,7 @@ struct errand {
     const struct errand_steps *steps;
     struct arena arena; /* for the owner's plan */
     millis asked_at;
+    millis sent_at; /* by the boot clock */
 
     enum intake intake;
     struct fetch *fetch;
@@ -41,6 +42,9 @@ struct errand {
 
 void errand_init(struct errand *errand, struct source *source);
 void errand_release(struct errand *errand);
+
+/* Since it was sent. A clock that leaps meanwhile does not make the upstream seem slow. */
+millis errand_duration(const struct errand *errand);
 
 /*
  * The request needs only its reads, `keep_last` and `timeout`. If another replica than the source's

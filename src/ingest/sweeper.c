@@ -16,7 +16,7 @@ static void fail(struct sync *sync, const struct error *error)
     struct sweeper *sweeper = &sync->sweeper;
     millis now = reader_now(sync->source.reader);
     enum setback setback = sweeps_failed(&sync->sweeps, &sweeper->plan, now);
-    sweeper->longest = time_max(sweeper->longest, now - sweeper->planned_at);
+    sweeper->longest = time_max(sweeper->longest, errand_duration(&sweeper->errand));
     ARRAY_EACH(sweep, &sweeper->plan.sweeps) {
         tell_feeds(*sweep, error);
     }
@@ -44,15 +44,16 @@ static void succeed(struct sync *sync)
 {
     struct sweeper *sweeper = &sync->sweeper;
     struct source *source = &sync->source;
-    millis now = reader_now(source->reader);
+    millis took = errand_duration(&sweeper->errand);
     sweeps_done(&sync->sweeps, &sweeper->plan, visits_pace(&sync->visits),
-                fetch_uses_query_api(source->reader, &source->externals), sweeper->planned_at, now);
+                fetch_uses_query_api(source->reader, &source->externals), sweeper->planned_at,
+                took);
     ARRAY_EACH(sweep, &sweeper->plan.sweeps) {
         ARRAY_EACH(feed, &(*sweep)->feeds) {
             store_read(source->store, *feed, sweeper->planned_at);
         }
     }
-    sweeper->longest = time_max(sweeper->longest * 15 / 16, now - sweeper->planned_at);
+    sweeper->longest = time_max(sweeper->longest * 15 / 16, took);
     if (sweeper->is_in_outage) {
         LOG_INFO("the upstream is being read again");
     }

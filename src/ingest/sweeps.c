@@ -185,9 +185,9 @@ static millis period_of(const struct sweeps *sweeps, const struct sweep *sweep, 
 }
 
 void sweeps_done(const struct sweeps *sweeps, const struct sweep_plan *plan, struct pace pace,
-                 bool is_costly, millis asked_at, millis now)
+                 bool is_costly, millis asked_at, millis duration)
 {
-    millis took = plan->intake == INTAKE_RECENT ? now - asked_at : 0;
+    millis took = plan->intake == INTAKE_RECENT ? duration : 0;
     ARRAY_EACH(each, &plan->sweeps) {
         struct sweep *sweep = *each;
         sweep->swept_at = asked_at;

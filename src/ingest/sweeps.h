@@ -56,7 +56,7 @@ struct sweep_plan sweeps_plan(struct sweeps *sweeps, struct pace pace, millis no
 
 /* Records a good read that began at `asked_at`, and sets the next. */
 void sweeps_done(const struct sweeps *sweeps, const struct sweep_plan *plan, struct pace pace,
-                 bool is_costly, millis asked_at, millis now);
+                 bool is_costly, millis asked_at, millis duration);
 
 /* Records a read that failed. Each of its sweeps waits the longer, the more often it has. */
 enum setback sweeps_failed(const struct sweeps *sweeps, const struct sweep_plan *plan, millis now);

@@ -19,7 +19,7 @@ static void end_visit(struct errand *errand, const struct error *error)
     millis period =
         VISIT_PERIOD * (fetch_uses_query_api(source->reader, &source->externals) ? 2 : 1);
     sync->visitor.rests_until =
-        errand->asked_at + time_max(period - WHEEL_TICK / 2, 2 * (now - errand->asked_at));
+        errand->asked_at + time_max(period - WHEEL_TICK / 2, 2 * errand_duration(errand));
     sync->hooks.changed(sync->hooks.context);
 }
 

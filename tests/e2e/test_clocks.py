@@ -106,7 +106,8 @@ def test_an_upstream_whose_date_is_wrong(lab, prometheus):
     with BadLink(prometheus) as link:
         freshet = lab.freshet(link.url, signals=[signal()])
         await_fresh(freshet)
-        for skew in [HOUR, -HOUR]:
+        # The leap may fall within a read of either kind, so there are several.
+        for skew in [HOUR, -HOUR, HOUR, HOUR]:
             link.skew = skew
             await_skew(freshet, skew)
             throughout(lambda: is_honest(freshet) and is_honest(freshet, "sum(queue)"), seconds=2)

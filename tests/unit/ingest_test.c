@@ -68,7 +68,7 @@ static struct sweep_plan next_plan(struct bench *bench)
 
 static void succeed(struct bench *bench, const struct sweep_plan *plan, millis took)
 {
-    sweeps_done(&bench->sweeps, plan, pace, false, bench->now, bench->now + took);
+    sweeps_done(&bench->sweeps, plan, pace, false, bench->now, took);
     bench->now += took;
 }
 
