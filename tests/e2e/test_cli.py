@@ -1,19 +1,15 @@
 """The commands that need no network, and the files that are made with them."""
 import json
-import os
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
-import jsonschema
 import pytest
 import yaml
 
-ROOT = Path(__file__).resolve().parents[2]
-FRESHET = Path(os.environ.get("FRESHET", ROOT / "freshet")).resolve()
-DATA = Path(os.environ.get("FRESHET_TEST_DATA", ROOT.parent / "shared" / "data"))
-MANUAL = (ROOT / "docs" / "configuration.md").read_text()
+from commands import ROOT, output, run
+from lab import freshet_program
+
 EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/scaledobject.yaml"))
 each_example = pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 
@@ -32,17 +28,6 @@ signals:
 """
 
 
-def run(arguments, folder):
-    return subprocess.run([FRESHET, *shlex.split(arguments)], cwd=folder, capture_output=True,
-                          text=True, timeout=60)
-
-
-def output(arguments, folder=ROOT):
-    result = run(arguments, folder)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
 def keda(arguments, folder):
     return yaml.safe_load(output(f"keda --config freshet.yaml {arguments}", folder))
 
@@ -53,33 +38,6 @@ def folder(tmp_path):
     return tmp_path
 
 
-def forbid_unknown_fields(schema):
-    """Kubernetes drops a field that the schema lacks, so a misspelt one must fail here."""
-    if "properties" in schema:
-        schema["additionalProperties"] = False
-        for child in schema["properties"].values():
-            forbid_unknown_fields(child)
-    if "items" in schema:
-        forbid_unknown_fields(schema["items"])
-    return schema
-
-
-@pytest.fixture(scope="module")
-def scaled_object_schema():
-    path = DATA / "keda.sh_scaledobjects.yaml"
-    if not path.exists():
-        pytest.skip(f"{path} is absent")
-    version = yaml.safe_load(path.read_text())["spec"]["versions"][0]
-    return jsonschema.Draft4Validator(forbid_unknown_fields(version["schema"]["openAPIV3Schema"]))
-
-
-@pytest.fixture(scope="module")
-def settings_schema():
-    schema = json.loads(output("schema"))
-    jsonschema.Draft7Validator.check_schema(schema)
-    return jsonschema.Draft7Validator(schema)
-
-
 def test_help_and_version():
     assert re.fullmatch(r"freshet \d+\.\d+\.\d+\n", output("--version"))
     assert "freshet check" in output("--help")
@@ -88,7 +46,8 @@ def test_help_and_version():
 
 def test_a_failed_write_exits_1():
     with open("/dev/full", "w") as full:
-        result = subprocess.run([FRESHET, "schema"], stdout=full, stderr=subprocess.PIPE, text=True)
+        result = subprocess.run([freshet_program(), "schema"], stdout=full, stderr=subprocess.PIPE,
+                                text=True)
     assert result.returncode == 1
     assert "cannot write" in result.stderr
 
@@ -131,17 +90,6 @@ def test_usage_errors_exit_2(folder, arguments, message):
     assert "hunter2" not in result.stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_an_error_names_file_line_and_key_however_the_file_is_saved(folder, encoding, newline):
-    text = re.findall(r"```yaml\n(.*?)```", MANUAL, re.S)[0].replace("aggregation", "agregation")
-    (folder / "freshet.yaml").write_bytes(text.replace("\n", newline).encode(encoding))
-    result = run("check freshet.yaml", folder)
-    assert result.returncode == 2
-    assert result.stderr.startswith("freshet: freshet.yaml:7: signals[llm_queue].agregation: ")
-    assert result.stderr in MANUAL
-
-
 @pytest.mark.parametrize("arguments, metric_type, threshold", [
     ("total --threshold 2.5", "AverageValue", "2.5"),
     ("mean --threshold 70", "Value", "70"),
@@ -168,43 +116,6 @@ def test_keda_keeps_names_and_label_values_as_text(folder):
     assert metadata["scalerAddress"] == "freshet:9491"
     assert json.loads(re.fullmatch(r"grouped\{model=(.*)\}", metadata["query"])[1]) == \
         "it's \"a\": #1\n"
-
-
-def test_the_schema_and_the_reference_are_current():
-    assert (ROOT / "docs" / "freshet.schema.json").read_text() == output("schema")
-    assert MANUAL.split("-->\n\n")[1] == output("schema --markdown")
-
-
-def test_each_configuration_for_an_upstream_is_valid(folder):
-    texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "upstreams.md").read_text(), re.S)
-    assert texts
-    for text in texts:
-        (folder / "freshet.yaml").write_text(text)
-        assert output("check freshet.yaml", folder).startswith("freshet.yaml: valid")
-
-
-def test_the_keda_recipes_work(folder, scaled_object_schema):
-    page = (ROOT / "docs" / "keda.md").read_text()
-    printed, compared = None, 0
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.S):
-        if language == "sh":
-            printed = yaml.safe_load(output(text.removeprefix("freshet "), folder))
-        elif "kind: ScaledObject" in text:
-            scaled_object_schema.validate(yaml.safe_load(text))
-            assert printed in (None, yaml.safe_load(text))
-            compared += printed is not None
-        else:
-            (folder / "freshet.yaml").write_text(text)
-            output("check freshet.yaml", folder)
-    assert compared == 2
-
-
-def test_the_manual_works(folder, settings_schema):
-    command = re.search(r"^freshet (keda .*)$", MANUAL, re.M)[1]
-    for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.S):
-        (folder / "freshet.yaml").write_text(text)
-        settings_schema.validate(yaml.safe_load(text))
-        assert 'llm_queue{model_name="llama"}' in output(command, folder)
 
 
 @pytest.mark.parametrize("text, is_valid", [
