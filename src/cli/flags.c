@@ -92,16 +92,40 @@ static bool store(struct command_line *line, size_t index, const char *value, st
     return true;
 }
 
-/* Says why getopt_long() refused `word`, without its value, which may be a secret. */
-static bool reject(const char *word, struct error *error)
+/* The value is left out, since it may be a secret. */
+static bool reject_unknown(const char *word, struct error *error)
 {
-    if (optopt >= FIRST_FLAG) {
-        return FAIL(error, ERROR_INVALID, "--%s takes no value", flags[optopt - FIRST_FLAG].name);
-    }
-    if (optopt != 0) {
-        return FAIL(error, ERROR_INVALID, "unknown flag -%c; flags start with two hyphens", optopt);
-    }
     return FAIL(error, ERROR_INVALID, "unknown flag %.*s", (int)strcspn(word, "="), word);
+}
+
+/* Takes in the `code` that getopt_long() has just returned. */
+static bool take(struct command_line *line, int code, char **argv, struct error *error)
+{
+    if (code == 'h') {
+        line->options.help = true;
+        return true;
+    }
+    bool is_whole = code != '?' && code != ':';
+    int found = is_whole ? code : optopt;
+    const char *word = argv[optind - 1];
+    if (found == 0) {
+        return reject_unknown(word, error);
+    }
+    if (found < FIRST_FLAG) {
+        return FAIL(error, ERROR_INVALID, "unknown flag -%c; flags start with two hyphens", found);
+    }
+    size_t index = (size_t)(found - FIRST_FLAG);
+    const char *value = is_whole && flags[index].argument ? optarg : NULL;
+    word = value && value == word ? argv[optind - 2] : word;
+
+    /* getopt_long() takes abbreviations, so --password=SECRET would name a file. */
+    if (strcspn(word, "=") != strlen("--") + strlen(flags[index].name)) {
+        return reject_unknown(word, error);
+    }
+    if (code == '?') {
+        return FAIL(error, ERROR_INVALID, "--%s takes no value", flags[index].name);
+    }
+    return store(line, index, value, error);
 }
 
 bool flags_parse(struct command_line *line, int argc, char **argv, struct error *error)
@@ -116,14 +140,7 @@ bool flags_parse(struct command_line *line, int argc, char **argv, struct error 
         }
     }
     for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (code == '?') {
-            return reject(argv[optind - 1], error);
-        }
-        bool lacks_value = code == ':';
-        if (code == 'h') {
-            line->options.help = true;
-        } else if (!store(line, (size_t)((lacks_value ? optopt : code) - FIRST_FLAG),
-                          lacks_value ? NULL : optarg, error)) {
+        if (!take(line, code, argv, error)) {
             return false;
         }
     }
