@@ -81,16 +81,13 @@ static enum progress step(struct sliced *sliced, struct error *error)
     struct advising *advising = CONTAINER_OF(sliced, struct advising, sliced);
     struct json *json = &advising->json;
     if (advising->done == 0) {
-        json_begin_object(json, NULL);
-        json_string(json, "status", "success");
-        json_begin_object(json, "data");
+        json_begin_success(json);
         json_begin_array(json, "queries");
     }
     if (advising->done == advising->polls.count) {
         json_end_array(json);
         json_integer(json, "hidden", (int64_t)advising->hidden);
-        json_end_object(json);
-        json_end_object(json);
+        json_end_success(json);
         return PROGRESS_DONE;
     }
     const struct poll *poll = advising->polls.items[advising->done++];
@@ -125,12 +122,10 @@ void serve_advise(struct exchange *exchange)
     }
     const struct http_headers headers = http_request_headers(exchange->request);
     struct advising *advising = arena_alloc(exchange->arena, 1, sizeof *advising);
-    struct error other_tenant;
     advising->json.out = &advising->sliced.parts[0];
     advising->identity = caller_identity(service_settings(service), exchange->caller, &headers,
                                          &form, exchange->arena);
-    advising->sees_signals =
-        caller_check_tenant(service->reader.upstream, &headers, exchange->arena, &other_tenant);
+    advising->sees_signals = exchange_is_own_tenant(exchange);
     for (size_t kind = 0; kind < POLL_KIND_COUNT; kind++) {
         for (struct poll *poll = TAILQ_FIRST(&service->polls.lists[kind]); poll;
              poll = TAILQ_NEXT(poll, link)) {

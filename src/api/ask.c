@@ -40,13 +40,12 @@ bool ask_classify(const struct signals *signals, const struct promql_query *quer
     }
     *subject = signal ? SUBJECT_SIGNALS : SUBJECT_UPSTREAM;
     if (signal && raw) {
-        struct buffer spelled = {0};
-        selector_write(&spelled, raw);
+        struct arena arena = {0};
         error_format(error, ERROR_UNSUPPORTED,
                      "a query cannot mix signals with other series; declare a signal for the "
                      "latter too, or use only raw series. The signal is %s, and the other is %s",
-                     signal_settings(signal)->name.data, spelled.data);
-        buffer_free(&spelled);
+                     signal_settings(signal)->name.data, selector_describe(&arena, raw));
+        arena_free(&arena);
         return false;
     }
     return !signal || promql_check_supported(query, error);
@@ -266,8 +265,8 @@ static struct waiter *answer_unknown(struct asking *asking)
     }
     if (!asking->query) {
         /* It may be in the upstream's own dialect; if not, the upstream says what is wrong. */
-        bool has_upstream = upstream_replica_count(service->reader.upstream) > 0;
-        return has_upstream ? pass_on(asking, "the query does not parse") : fail(asking);
+        return reader_has_upstream(&service->reader) ? pass_on(asking, "the query does not parse")
+                                                     : fail(asking);
     }
     enum subject subject;
     if (!ask_classify(generation->signals, asking->query, &subject, &asking->error)) {

@@ -22,7 +22,9 @@ struct question {
  */
 struct waiter *ask(struct service *service, const struct question *question, reply_callback *done,
                    void *context);
-void ask_cancel(struct waiter *waiter);
+
+/* Takes the `struct waiter` untyped, so that it serves as the callback of a hang-up. */
+void ask_cancel(void *context);
 
 enum subject {
     SUBJECT_SIGNALS,

@@ -70,9 +70,7 @@ static struct text extra_parameters(const struct form *form, struct arena *arena
             form_encode(&encoded, field->name, field->value);
         }
     }
-    struct text parameters = arena_copy(arena, buffer_text(&encoded));
-    buffer_free(&encoded);
-    return parameters;
+    return arena_take(arena, &encoded);
 }
 
 struct identity caller_identity(const struct settings *settings, enum caller caller,
@@ -142,8 +140,6 @@ struct identity caller_copy(const struct identity *identity, struct arena *arena
 {
     struct identity copy = {identity->uses_credentials,
                             .parameters = arena_copy(arena, identity->parameters)};
-    ARRAY_EACH(header, &identity->headers) {
-        http_headers_add(arena, &copy.headers, *header);
-    }
+    http_headers_add_all(arena, &copy.headers, &identity->headers);
     return copy;
 }

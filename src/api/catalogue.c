@@ -4,7 +4,6 @@
 #include "freshet/wire/query_edit.h"
 #include "sliced.h"
 
-#define STEP_SERIES 1024
 #define RECENT_STRINGS 8
 
 struct catalogue {
@@ -26,14 +25,11 @@ struct catalogue {
     struct ARRAY(struct metric_metadata) metadata;
 };
 
-static bool passes(const struct selector *selector, struct labels labels, bool only_by_name)
+/* Whether the selector's matchers of the metric name allow this one. */
+static bool allows_name(const struct selector *selector, struct text name)
 {
-    struct error ignored;
     ARRAY_EACH(matcher, selector) {
-        bool matches = false;
-        if ((!only_by_name || text_equal(matcher->name, LABEL_NAME)) &&
-            (!matcher_test(matcher, labels_get(labels, matcher->name), &matches, &ignored) ||
-             !matches)) {
+        if (text_equal(matcher->name, LABEL_NAME) && !matcher_surely_matches(matcher, name)) {
             return false;
         }
     }
@@ -67,20 +63,20 @@ static bool add_matching(struct catalogue *catalogue, struct signal *signal,
     struct arena *arena = &catalogue->sliced.arena;
     struct labels name =
         labels_set(arena, (struct labels){0}, LABEL_NAME, signal_settings(signal)->name);
-    if (!passes(selector, name, true)) {
+    if (!allows_name(selector, signal_settings(signal)->name)) {
         return false;
     }
     if (catalogue->label && text_equal(*catalogue->label, LABEL_NAME) &&
-        passes(selector, name, false)) {
+        selector_surely_matches(selector, name)) {
         add_set(catalogue, name);
         return false;
     }
     struct group_reports reports = {0};
-    bool has_more =
-        signal_report(signal, selector->count ? selector : NULL, &catalogue->cursor, STEP_SERIES,
-                      reader_now(&catalogue->exchange->service->reader), arena, &reports);
+    bool has_more = signal_report(
+        signal, selector->count ? selector : NULL, &catalogue->cursor, SLICED_REPORT_BUDGET,
+        reader_now(&catalogue->exchange->service->reader), arena, &reports);
     ARRAY_EACH(report, &reports) {
-        if (!report->is_absent && passes(selector, report->element.labels, false)) {
+        if (!report->is_absent && selector_surely_matches(selector, report->element.labels)) {
             add_set(catalogue, report->element.labels);
         }
     }
@@ -113,14 +109,6 @@ static void release(struct sliced *sliced)
     }
 }
 
-static bool is_own_tenant(struct exchange *exchange)
-{
-    const struct http_headers headers = http_request_headers(exchange->request);
-    struct error ignored;
-    return caller_check_tenant(exchange->service->reader.upstream, &headers, exchange->arena,
-                               &ignored);
-}
-
 static void choose_selectors(struct catalogue *catalogue, const struct texts *matches)
 {
     static const struct selector all = {0};
@@ -147,7 +135,7 @@ static void send_catalogue(struct catalogue *catalogue, size_t addition_count)
 {
     struct exchange *exchange = catalogue->exchange;
     if (addition_count == 0 && !catalogue->amendment.is_local &&
-        upstream_replica_count(exchange->service->reader.upstream) > 0) {
+        reader_has_upstream(&exchange->service->reader)) {
         serve_relay(exchange);
     } else {
         relay_amended(exchange, &catalogue->amendment);
@@ -196,7 +184,7 @@ static void gather(struct exchange *exchange, bool wants_sets, const struct text
     catalogue->label = label;
     catalogue->amendment.edit = wants_sets ? add_series : add_strings;
     catalogue->amendment.empty = QUERY_EMPTY_LIST;
-    if (is_own_tenant(exchange)) {
+    if (exchange_is_own_tenant(exchange)) {
         const struct texts matches = form_get_all(exchange->arena, &form, "match[]");
         choose_selectors(catalogue, &matches);
     }
@@ -231,7 +219,7 @@ void serve_metadata(struct exchange *exchange)
     catalogue->exchange = exchange;
     catalogue->amendment = (struct amendment){add_metadata, QUERY_EMPTY_METADATA, false};
     const struct text *metric = form_get(&form, "metric");
-    bool is_wanted = is_own_tenant(exchange);
+    bool is_wanted = exchange_is_own_tenant(exchange);
     ARRAY_EACH(signal, &exchange->service->current->settings->signals) {
         if (is_wanted && (!metric || metric->length == 0 || text_equal(*metric, signal->name))) {
             ARENA_PUSH(exchange->arena, &catalogue->metadata,

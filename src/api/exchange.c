@@ -50,12 +50,23 @@ struct http_message exchange_message(struct exchange *exchange)
     return message;
 }
 
-bool exchange_check_tenant(struct exchange *exchange)
+static bool check_tenant(struct exchange *exchange, struct error *error)
 {
     const struct http_headers headers = http_request_headers(exchange->request);
+    return caller_check_tenant(exchange->service->reader.upstream, &headers, exchange->arena,
+                               error);
+}
+
+bool exchange_is_own_tenant(struct exchange *exchange)
+{
+    struct error ignored;
+    return check_tenant(exchange, &ignored);
+}
+
+bool exchange_check_tenant(struct exchange *exchange)
+{
     struct error error;
-    if (!caller_check_tenant(exchange->service->reader.upstream, &headers, exchange->arena,
-                             &error)) {
+    if (!check_tenant(exchange, &error)) {
         http_reply_error(exchange->request, &error);
         return false;
     }
@@ -69,20 +80,15 @@ void exchange_fail(struct exchange *exchange, enum error_kind kind, const char *
     http_reply_error(exchange->request, &error);
 }
 
-void exchange_fail_as(struct exchange *exchange, int status, const struct error *error)
-{
-    struct buffer body = {0};
-    query_encode_error(&body, error);
-    http_reply(exchange->request, status, HTTP_JSON, buffer_text(&body));
-    buffer_free(&body);
-}
-
 void exchange_refuse_method(struct exchange *exchange, const char *allowed)
 {
     struct error error;
     error_format(&error, ERROR_INVALID, "this path takes only %s", allowed);
     http_add_header(exchange->request, "Allow", text_of(allowed));
-    exchange_fail_as(exchange, 405, &error);
+    struct buffer body = {0};
+    query_encode_error(&body, &error);
+    http_reply(exchange->request, 405, HTTP_JSON, buffer_text(&body));
+    buffer_free(&body);
 }
 
 const char *exchange_copy_headers(struct exchange *exchange, const struct http_headers *headers)

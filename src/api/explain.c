@@ -66,12 +66,9 @@ static void send_explanation(void *context, const struct reply *reply)
     }
     struct buffer body = {0};
     struct json json = {.out = &body};
-    json_begin_object(&json, NULL);
-    json_string(&json, "status", "success");
-    json_begin_object(&json, "data");
+    json_begin_success(&json);
     write_explanation(&json, inquiry, reply);
-    json_end_object(&json);
-    json_end_object(&json);
+    json_end_success(&json);
     http_add_header(request, "Cache-Control", TEXT("no-store"));
     http_reply(request, 200, HTTP_JSON, buffer_text(&body));
     buffer_free(&body);
@@ -80,11 +77,6 @@ static void send_explanation(void *context, const struct reply *reply)
     if (reply->grounds.poll && poll_answer_count(reply->grounds.poll) == 0) {
         poll_drop(reply->grounds.poll);
     }
-}
-
-static void hang_up(void *waiter)
-{
-    ask_cancel(waiter);
 }
 
 void serve_explain(struct exchange *exchange)
@@ -109,6 +101,6 @@ void serve_explain(struct exchange *exchange)
     struct waiter *waiter = ask(exchange->service, &question, send_explanation, inquiry);
     if (waiter) {
         inquiry->is_waiting = true;
-        http_on_hangup(exchange->request, hang_up, waiter);
+        http_on_hangup(exchange->request, ask_cancel, waiter);
     }
 }

@@ -104,7 +104,7 @@ static void write_selectors(struct json *json, const struct reply *reply, struct
             counts[each->state]++;
         }
         json_begin_object(json, NULL);
-        json_string(json, "selector", findings_spell(selector->feed->selector, arena));
+        json_string(json, "selector", selector_describe(arena, selector->feed->selector));
         findings_write_presence(json, recall(selector, series.count, reply->now, arena));
         findings_write_counts(json, counts);
         findings_write_backends(json, &series, EXPLAIN_MOST_BACKENDS, reply->now, arena);

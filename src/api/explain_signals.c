@@ -20,7 +20,7 @@ struct trail {
 
 static void add_lead(struct trail *trail, struct selector selector, const char *operand_of)
 {
-    const char *text = findings_spell(&selector, trail->arena);
+    const char *text = selector_describe(trail->arena, &selector);
     ARRAY_EACH(known, &trail->leads) {
         if (strcmp(known->text, text) == 0) {
             return;
@@ -50,7 +50,7 @@ static void write_group(const struct trail *trail, struct signal *signal,
     const struct selector own = signal_group_selector(signal, labels, arena);
     struct explanation explanation = signal_explain(signal, labels, trail->now, arena);
     json_begin_object(json, NULL);
-    findings_write_group(json, findings_spell(&own, arena), report, trail->now);
+    findings_write_group(json, selector_describe(arena, &own), report, trail->now);
     json_begin_array(json, "steps");
     ARRAY_EACH(step, &explanation.steps) {
         json_string(json, NULL, *step);

@@ -19,26 +19,6 @@ const char *findings_standing_name(enum standing standing)
     return names[standing];
 }
 
-const char *findings_spell(const struct selector *selector, struct arena *arena)
-{
-    struct buffer spelled = {0};
-    const struct text *name = selector_required(selector, LABEL_NAME);
-    struct selector rest = {0};
-    ARRAY_EACH(matcher, selector) {
-        if (&matcher->value == name && labels_is_plain_metric_name(*name)) {
-            buffer_add(&spelled, *name);
-        } else {
-            ARENA_PUSH(arena, &rest, *matcher);
-        }
-    }
-    if (rest.count > 0) {
-        selector_write(&spelled, &rest);
-    }
-    const char *text = arena_copy(arena, buffer_text(&spelled)).data;
-    buffer_free(&spelled);
-    return text;
-}
-
 void findings_write_age(struct json *json, const char *key, millis origin, millis now)
 {
     if (origin == NO_ORIGIN) {

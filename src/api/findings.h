@@ -17,9 +17,6 @@ enum standing {
 enum standing findings_standing(const struct group_report *report);
 const char *findings_standing_name(enum standing standing);
 
-/* As people write it, name{a="b"}, in the arena. */
-const char *findings_spell(const struct selector *selector, struct arena *arena);
-
 /* Each of the following writes members of the open object. */
 
 /* Seconds since `origin`, or null for NO_ORIGIN. */

@@ -44,8 +44,9 @@ void flight_fail(struct flight *flight, const struct error *error)
     flight_land(flight);
 }
 
-void ask_cancel(struct waiter *waiter)
+void ask_cancel(void *context)
 {
+    struct waiter *waiter = context;
     struct flight *flight = waiter->flight;
     LIST_REMOVE(waiter, link);
     free(waiter);
@@ -92,9 +93,7 @@ static void take_answer(void *context, struct http_response *response, const str
     reply->status = response->status;
     reply->body = buffer_text(&flight->body);
     reply->headers.count = 0;
-    ARRAY_EACH(header, &response->headers) {
-        http_headers_add(&flight->arena, &reply->headers, *header);
-    }
+    http_headers_add_all(&flight->arena, &reply->headers, &response->headers);
     struct error malformed;
     bool is_success = reply->status / 100 == 2;
     bool is_answer = is_success && query_decode_summary(reply->body, &reply->summary, &malformed);
@@ -126,12 +125,8 @@ static struct upstream_request copy_request(const struct departure *departure, s
         .lane = LANE_INSTANT,
         .uses_credentials = departure->identity->uses_credentials,
     };
-    ARRAY_EACH(header, &message->headers) {
-        http_headers_add(arena, &request.message.headers, *header);
-    }
-    ARRAY_EACH(header, &departure->identity->headers) {
-        http_headers_add(arena, &request.message.headers, *header);
-    }
+    http_headers_add_all(arena, &request.message.headers, &message->headers);
+    http_headers_add_all(arena, &request.message.headers, &departure->identity->headers);
     return request;
 }
 

@@ -111,9 +111,7 @@ static void ask_baseline(struct flight *flight)
     struct buffer target = {0};
     buffer_add_string(&target, "/api/v1/query?");
     buffer_add(&target, identity->parameters);
-    form_encode(&target, TEXT("query"), promql_text(flight->poll->query));
-    buffer_add_string(&target, "&time=");
-    time_write_seconds(&target, flight->losses.lost_at - 1);
+    form_encode_query(&target, promql_text(flight->poll->query), flight->losses.lost_at - 1);
     const struct upstream_request request = {
         .message = {HTTP_GET, buffer_text(&target), identity->headers,
                     .timeout = time_max(flight->deadline - loop_boot_time(), 1),

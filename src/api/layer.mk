@@ -29,6 +29,7 @@ libio_a_SOURCES += \
 	src/api/polls.h \
 	src/api/query.c \
 	src/api/query_range.c \
+	src/api/ranges.c \
 	src/api/ranges.h \
 	src/api/read.c \
 	src/api/relay.c \

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define STEP_SERIES 1024
-
 /* Guarded queries are chosen by callers, so only so many, and so much of each, become labels. */
 #define MOST_QUERIES 500
 #define MOST_QUERY_LENGTH 300
@@ -158,7 +156,8 @@ static enum progress take_step(struct sliced *sliced, struct error *error)
     }
     millis now = reader_now(&service->reader);
     struct group_reports reports = {0};
-    if (!signal_report(signal, NULL, &scrape->cursor, STEP_SERIES, now, &sliced->arena, &reports)) {
+    if (!signal_report(signal, NULL, &scrape->cursor, SLICED_REPORT_BUDGET, now, &sliced->arena,
+                       &reports)) {
         scrape->signal++;
         scrape->cursor = 0;
     }

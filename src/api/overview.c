@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define STEP_SERIES 1024
 #define CHART_POINTS 40
 #define LONGEST_CHART (10 * MINUTE)
 
@@ -54,13 +53,14 @@ static void gather_groups(struct overview *overview, struct signal *signal, mill
 {
     struct arena *arena = &overview->sliced.arena;
     struct group_reports reports = {0};
-    if (!signal_report(signal, NULL, &overview->cursor, STEP_SERIES, now, arena, &reports)) {
+    if (!signal_report(signal, NULL, &overview->cursor, SLICED_REPORT_BUDGET, now, arena,
+                       &reports)) {
         overview->signal++;
         overview->cursor = 0;
     }
     ARRAY_EACH(report, &reports) {
         const struct selector own = signal_group_selector(signal, report->element.labels, arena);
-        const char *name = findings_spell(&own, arena);
+        const char *name = selector_describe(arena, &own);
         struct row *row = offer(overview, &overview->groups, findings_standing(report), name, name);
         if (row) {
             struct json json = {.out = &row->json};
@@ -152,7 +152,7 @@ static void gather_queries(struct overview *overview, const struct polls *polls,
 
 static const char *protocol_name(const struct service *service)
 {
-    if (upstream_replica_count(service->reader.upstream) == 0) {
+    if (!reader_has_upstream(&service->reader)) {
         return "remote write";
     }
     return sync_uses_query_api(service->current->sync) ? "query API" : "remote read";
@@ -185,9 +185,7 @@ static void write_upstream(struct json *json, const struct service *service)
 static void write_overview(struct overview *overview, const struct service *service, millis now)
 {
     struct json json = {.out = &overview->sliced.parts[0]};
-    json_begin_object(&json, NULL);
-    json_string(&json, "status", "success");
-    json_begin_object(&json, "data");
+    json_begin_success(&json);
     json_seconds(&json, "time", now);
     json_seconds(&json, "history_span", CHART_POINTS * overview->chart_step);
     write_upstream(&json, service);
@@ -199,8 +197,7 @@ static void write_overview(struct overview *overview, const struct service *serv
     json_end_object(&json);
     shortlist_write(&overview->groups, &json, "groups");
     shortlist_write(&overview->queries, &json, "queries");
-    json_end_object(&json);
-    json_end_object(&json);
+    json_end_success(&json);
 }
 
 static enum progress take_step(struct sliced *sliced, struct error *error)

@@ -84,11 +84,7 @@ struct poll *polls_find(const struct polls *polls, struct text key)
 static void expire(struct timer *timer, millis now)
 {
     struct poll *poll = CONTAINER_OF(timer, struct poll, expiry);
-    uint64_t answer_count = 0;
-    for (size_t kind = 0; kind < REPLY_KIND_COUNT; kind++) {
-        answer_count += poll->answers[kind];
-    }
-    bool is_one_off = answer_count <= 1 && now >= poll->off_until;
+    bool is_one_off = poll_answer_count(poll) <= 1 && now >= poll->off_until;
     if (is_one_off || now >= poll->asked_at + IDLE_TIME) {
         poll_drop(poll);
     } else {

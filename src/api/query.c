@@ -55,11 +55,6 @@ static void send_reply(void *context, const struct reply *reply)
     }
 }
 
-static void hang_up(void *waiter)
-{
-    ask_cancel(waiter);
-}
-
 void serve_query(struct exchange *exchange)
 {
     struct http_request *request = exchange->request;
@@ -71,6 +66,6 @@ void serve_query(struct exchange *exchange)
     question.message = exchange_message(exchange);
     struct waiter *waiter = ask(exchange->service, &question, send_reply, exchange);
     if (waiter) {
-        http_on_hangup(request, hang_up, waiter);
+        http_on_hangup(request, ask_cancel, waiter);
     }
 }

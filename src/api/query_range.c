@@ -8,7 +8,6 @@
 #include <math.h>
 
 #define MOST_STEPS 11000 /* as in Prometheus */
-#define MOST_POINTS 2000000
 
 struct range_query {
     struct sliced sliced;
@@ -18,26 +17,6 @@ struct range_query {
     millis end;
     millis step;
 };
-
-bool range_check_points(size_t point_count, struct error *error)
-{
-    if (point_count <= MOST_POINTS) {
-        return true;
-    }
-    stats_count(STAT_LIMIT_RANGE_POINTS);
-    return FAIL(error, ERROR_UNSUPPORTED,
-                "the reply would have more than %d points; select fewer groups, a shorter range "
-                "or a longer step",
-                MOST_POINTS);
-}
-
-void range_to_batch(struct history *history, struct batch *batch)
-{
-    const struct promql_matrix matrix = history_matrix(history, &batch->arena);
-    ARRAY_EACH(series, &matrix.series) {
-        ARRAY_PUSH(&batch->series, (struct batch_series){series->labels, series->samples});
-    }
-}
 
 static enum progress take_step(struct sliced *sliced, struct error *error)
 {
@@ -127,8 +106,8 @@ static bool plan(struct exchange *exchange, const struct form *form, struct rang
     }
     millis uncovered =
         ask_covered_since(signals, range->query, reader_now(&service->reader)) - range->time;
-    *is_local = uncovered <= 0 || upstream_replica_count(service->reader.upstream) == 0;
-    range->time += uncovered > 0 ? time_floor(uncovered + range->step - 1, range->step) : 0;
+    *is_local = uncovered <= 0 || !reader_has_upstream(&service->reader);
+    range->time += uncovered > 0 ? time_ceiling(uncovered, range->step) : 0;
     return true;
 }
 

@@ -44,9 +44,8 @@ static enum progress take_step(struct sliced *sliced, struct error *error)
         millis start = time_max(query->start, time_min(signal_covered_since(signal, now), now));
         reading->history = history_new();
         reading->end = time_min(query->end, now);
-        reading->time = start > reading->end
-                            ? start
-                            : time_min(time_floor(start + BUCKET - 1, BUCKET), reading->end);
+        reading->time =
+            start > reading->end ? start : time_min(time_ceiling(start, BUCKET), reading->end);
     }
     if (reading->time > reading->end) {
         reading->point_count += history_point_count(reading->history);

@@ -106,7 +106,7 @@ void serve_relay(struct exchange *exchange)
 
 void relay_amended(struct exchange *exchange, struct amendment *amendment)
 {
-    if (amendment->is_local || upstream_replica_count(exchange->service->reader.upstream) == 0) {
+    if (amendment->is_local || !reader_has_upstream(&exchange->service->reader)) {
         reply_amended(exchange, amendment, amendment->empty);
     } else {
         start(exchange, amendment);

@@ -28,11 +28,11 @@ struct http_message exchange_message(struct exchange *exchange);
 /* For what is answered from signals. It replies if the caller names another tenant. */
 bool exchange_check_tenant(struct exchange *exchange);
 
+/* The same test without a reply, for where signals are only added to something else. */
+bool exchange_is_own_tenant(struct exchange *exchange);
+
 void exchange_fail(struct exchange *exchange, enum error_kind kind, const char *message);
 void exchange_refuse_method(struct exchange *exchange, const char *allowed);
-
-/* For a status that no kind of error has. */
-void exchange_fail_as(struct exchange *exchange, int status, const struct error *error);
 
 /* Copies the upstream's headers to the reply, and gives the content type, or NULL. */
 const char *exchange_copy_headers(struct exchange *exchange, const struct http_headers *headers);

@@ -75,11 +75,6 @@ static void send_activity(void *context, const struct reply *reply)
     }
 }
 
-static void cancel(void *waiter)
-{
-    ask_cancel(waiter);
-}
-
 static void ask_once(struct scaler_call *call, reply_callback *done)
 {
     const struct question question =
@@ -87,7 +82,7 @@ static void ask_once(struct scaler_call *call, reply_callback *done)
                          grpc_call_arena(call->call));
     struct waiter *waiter = ask(call->service, &question, done, call);
     if (waiter) {
-        grpc_on_cancel(call->call, cancel, waiter);
+        grpc_on_cancel(call->call, ask_cancel, waiter);
     }
 }
 

@@ -43,11 +43,15 @@ static void on_changed(void *context)
     streams_notice_samples(((struct service *)context)->streams);
 }
 
+static struct generation *newest(const struct service *service)
+{
+    return service->next ? service->next : service->current;
+}
+
 /* History is read only once it is known which replica has it. */
 static void on_ranked(void *context)
 {
-    struct service *service = context;
-    sync_start((service->next ? service->next : service->current)->sync);
+    sync_start(newest(context)->sync);
 }
 
 static struct generation *new_generation(struct service *service, struct shared_settings *shared)
@@ -68,11 +72,6 @@ static void prepare_next(struct service *service, struct shared_settings *shared
         sync_stop(service->current->sync);
         polls_clear(&service->polls);
     }
-}
-
-static struct generation *newest(const struct service *service)
-{
-    return service->next ? service->next : service->current;
 }
 
 /* What is in memory may now lie in the future and pass for fresh, so none of it answers again. */

@@ -6,6 +6,9 @@
 
 #define SLICED_PARTS 6
 
+/* How many series one step may spend on signal_report(). */
+#define SLICED_REPORT_BUDGET 1024
+
 enum progress {
     PROGRESS_MORE,
     PROGRESS_WAITING, /* until sliced_resume() */

@@ -63,10 +63,8 @@ struct question trigger_question(struct text query, enum caller caller, struct h
     ARENA_PUSH(arena, &question.form, (struct form_field){TEXT("query"), query});
     struct buffer target = {0};
     buffer_add_string(&target, "/api/v1/query?");
-    form_encode(&target, TEXT("query"), query);
-    question.message =
-        (struct http_message){HTTP_GET, .target = arena_copy(arena, buffer_text(&target))};
-    buffer_free(&target);
+    form_encode_query(&target, query, TIME_MAX);
+    question.message = (struct http_message){HTTP_GET, .target = arena_take(arena, &target)};
     return question;
 }
 

@@ -66,6 +66,13 @@ struct text arena_copy(struct arena *arena, struct text text)
     return (struct text){copy, text.length};
 }
 
+struct text arena_take(struct arena *arena, struct buffer *buffer)
+{
+    struct text copy = arena_copy(arena, buffer_text(buffer));
+    buffer_free(buffer);
+    return copy;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;

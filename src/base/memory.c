@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void *or_abort(void *memory)
 {
@@ -16,11 +15,6 @@ static void *or_abort(void *memory)
 void *memory_new(size_t count, size_t size)
 {
     return or_abort(calloc(count ? count : 1, size ? size : 1));
-}
-
-char *memory_copy_string(const char *string)
-{
-    return or_abort(strdup(string));
 }
 
 void *memory_resize(void *memory, size_t count, size_t size)

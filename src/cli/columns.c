@@ -36,19 +36,17 @@ void columns_escape(struct buffer *out, struct text text)
     }
 }
 
-void columns_add(struct columns *columns, const char *cell)
+static void add_cell(struct columns *columns, const char *cell)
 {
     struct buffer escaped = {0};
     columns_escape(&escaped, text_of(cell));
-    ARENA_PUSH(&columns->arena, &columns->cells,
-               arena_copy(&columns->arena, buffer_text(&escaped)));
-    buffer_free(&escaped);
+    ARENA_PUSH(&columns->arena, &columns->cells, arena_take(&columns->arena, &escaped));
 }
 
 void columns_add_row(struct columns *columns, const char *const *cells)
 {
     for (size_t i = 0; i < columns->count; i++) {
-        columns_add(columns, cells[i]);
+        add_cell(columns, cells[i]);
     }
 }
 

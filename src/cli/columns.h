@@ -12,10 +12,7 @@ struct columns {
     struct texts cells;
 };
 
-/* Adds a cell, escaped. */
-void columns_add(struct columns *columns, const char *cell);
-
-/* Adds a whole row of `count` cells, such as the headings. */
+/* Adds a row of `count` cells, such as the headings, and escapes them. */
 void columns_add_row(struct columns *columns, const char *const *cells);
 
 /* Appends the table, and frees it. */

@@ -49,9 +49,7 @@ static const char *spell_members(struct printer *printer, const cJSON *object)
             buffer_printf(&spelled, "%.0f %s", member->valuedouble, member->string);
         }
     }
-    const char *text = arena_copy(&printer->arena, buffer_text(&spelled)).data;
-    buffer_free(&spelled);
-    return text;
+    return arena_take(&printer->arena, &spelled).data;
 }
 
 static void print_steps(struct printer *printer, const char *first, const char *others,

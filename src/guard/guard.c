@@ -134,7 +134,7 @@ struct guarded_selectors guard_selectors(const struct guard *guard, struct arena
 {
     struct guarded_selectors selectors = {0};
     ARRAY_EACH(watch, &guard->watches) {
-        if (watch->feed->subscribers.items[0] == &watch->subscriber) {
+        if (!watch_is_repeat(watch)) {
             ARENA_PUSH(arena, &selectors,
                        (struct guarded_selector){watch->feed, time_max(watch->endings.outlived_at,
                                                                        watch->endings.cut_off_at)});

@@ -72,16 +72,6 @@ static void want_instance(struct wanted *wanted, const struct note *note, millis
                arena_copy(arena, labels_get(series_labels(note->series), LABEL_INSTANCE)));
 }
 
-static bool repeats_selector(const struct guard *guard, const struct watch *watch)
-{
-    for (const struct watch *earlier = guard->watches.items; earlier < watch; earlier++) {
-        if (earlier->feed == watch->feed) {
-            return true;
-        }
-    }
-    return false;
-}
-
 struct wanted guard_wants_series(const struct guard *guard, millis now, struct arena *arena)
 {
     struct wanted wanted = {
@@ -108,7 +98,7 @@ struct wanted guard_wants_series(const struct guard *guard, millis now, struct a
         }
         /* There is nothing to tell how late the first samples of a new series will be. */
         wanted.since = has_live ? wanted.since : time_min(wanted.since, now - LOOKBACK_DELTA);
-        if (!repeats_selector(guard, watch)) {
+        if (!watch_is_repeat(watch)) {
             ARENA_PUSH(arena, &wanted.selectors, *watch->use->selector);
         }
     }
@@ -220,8 +210,7 @@ struct wanted guard_wants_lookback(const struct guard *guard, millis now, struct
 {
     struct wanted wanted = {.since = TIME_MAX, .instances_since = now - DAY};
     ARRAY_EACH(watch, &guard->watches) {
-        if (!guard_has_looked(guard) && !has_open_series(watch) &&
-            !repeats_selector(guard, watch)) {
+        if (!guard_has_looked(guard) && !has_open_series(watch) && !watch_is_repeat(watch)) {
             ARENA_PUSH(arena, &wanted.selectors, *watch->use->selector);
         }
     }

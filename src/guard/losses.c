@@ -173,7 +173,7 @@ static int latest_first(const void *a, const void *b)
 {
     millis left = ((const struct loss *)a)->at;
     millis right = ((const struct loss *)b)->at;
-    return (left < right) - (left > right);
+    return COMPARE_NUMBERS(right, left);
 }
 
 static struct losses assess_moment(const struct guard *guard, millis time, enum view view)

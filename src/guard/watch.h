@@ -65,6 +65,12 @@ struct company {
 struct note *watch_find(const struct watch *watch, const struct series *series);
 struct company watch_survey(const struct watch *watch, millis time);
 
+/* Whether an earlier watch has the same selector, and so the same series. */
+static inline bool watch_is_repeat(const struct watch *watch)
+{
+    return watch->feed->subscribers.items[0] != &watch->subscriber;
+}
+
 static inline struct sample note_last(const struct note *note)
 {
     return samples_last(series_samples(note->series));

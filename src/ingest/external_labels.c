@@ -1,6 +1,6 @@
 #include "freshet/ingest/external_labels.h"
 
-bool external_labels_contain(const struct external_labels *externals, struct label label)
+static bool is_external(const struct external_labels *externals, struct label label)
 {
     ARRAY_EACH(pair, &externals->pairs) {
         if (text_equal(pair->name, label.name) && text_equal(pair->value, label.value)) {
@@ -12,7 +12,7 @@ bool external_labels_contain(const struct external_labels *externals, struct lab
 
 void external_labels_add(struct external_labels *externals, struct label label)
 {
-    if (!external_labels_contain(externals, label)) {
+    if (!is_external(externals, label)) {
         struct arena *arena = &externals->arena;
         ARENA_PUSH(arena, &externals->pairs,
                    (struct label){arena_copy(arena, label.name), arena_copy(arena, label.value)});
@@ -34,7 +34,7 @@ void external_labels_strip(const struct external_labels *externals, struct batch
     ARRAY_EACH(series, &batch->series) {
         buffer_clear(&kept);
         LABELS_EACH(label, series->labels) {
-            if (!external_labels_contain(externals, label)) {
+            if (!is_external(externals, label)) {
                 labels_pack(&kept, label);
             }
         }

@@ -1,5 +1,4 @@
 #include "fetch_steps.h"
-#include "freshet/series/regex.h"
 #include "freshet/wire/form.h"
 #include "freshet/wire/query_decode.h"
 
@@ -120,9 +119,7 @@ void fetch_post_query(struct fetch *fetch, struct text form, fetch_step *next)
 void fetch_query(struct fetch *fetch, struct text query, millis time, fetch_step *next)
 {
     struct buffer form = {0};
-    form_encode(&form, TEXT("query"), query);
-    buffer_add_string(&form, "&time=");
-    time_write_seconds(&form, time);
+    form_encode_query(&form, query, time);
     const struct dialect *dialect = &fetch->reader->dialect;
     fetch->nan_is_marker = dialect->knows_query_api && dialect->is_victoria;
     if (fetch->nan_is_marker) {
@@ -251,31 +248,4 @@ struct fetch *fetch_instant(struct reader *reader, const struct fetch_request *r
     struct fetch *fetch = new_fetch(reader, request, done, context);
     fetch_query(fetch, query, fetch->now, decode_instant);
     return fetch;
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return text_compare(*(const struct text *)a, *(const struct text *)b);
-}
-
-struct matcher fetch_any_of(struct arena *arena, struct text name, struct texts *values)
-{
-    ARRAY_SORT(values, compare_texts);
-    struct buffer pattern = {0};
-    for (size_t i = 0; i < values->count; i++) {
-        if (i == 0 || !text_equal(values->items[i], values->items[i - 1])) {
-            buffer_add_string(&pattern, i == 0 ? "" : "|");
-            regex_write_literal(&pattern, values->items[i]);
-        }
-    }
-    struct matcher matcher = {MATCH_REGEX, name, arena_copy(arena, buffer_text(&pattern)), NULL};
-    buffer_free(&pattern);
-    return matcher;
-}
-
-struct selector fetch_narrow(struct arena *arena, struct selector selector, struct matcher matcher)
-{
-    selector.capacity = selector.count; /* so that the push makes a copy */
-    ARENA_PUSH(arena, &selector, matcher);
-    return selector;
 }

@@ -5,6 +5,7 @@
  */
 #include "fetch_steps.h"
 #include "freshet/net/log.h"
+#include "freshet/wire/form.h"
 #include "freshet/wire/query_decode.h"
 
 /*
@@ -26,7 +27,7 @@ static int compare_keys(const void *a, const void *b)
 {
     uint64_t left = *(const uint64_t *)a;
     uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE_NUMBERS(left, right);
 }
 
 static bool has_ended(const struct fetch *fetch, const struct batch_series *series)
@@ -188,8 +189,7 @@ void fetch_by_query(struct fetch *fetch)
         return;
     }
     struct buffer form = {0};
-    buffer_add_string(&form, "query=vector(time())&time=");
-    time_write_seconds(&form, fetch->now);
+    form_encode_query(&form, TEXT("vector(time())"), fetch->now);
     /* What is found holds for all callers, so this one's own choice must not hide the shift. */
     struct text parameters = fetch->request.identity->parameters;
     if (parameters.length > 0 && strstr(parameters.data, "nocache=")) {

@@ -14,6 +14,7 @@ libio_a_SOURCES += \
 	src/ingest/fetch_externals.c \
 	src/ingest/fetch_query.c \
 	src/ingest/fetch_remote.c \
+	src/ingest/fetch_selectors.c \
 	src/ingest/fetch_steps.h \
 	src/ingest/look.c \
 	src/ingest/lookback.c \

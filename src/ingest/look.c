@@ -107,7 +107,7 @@ static void take_down_targets(struct look *look, const struct fetched *fetched)
                    arena_copy(&look->arena, labels_get(series->labels, LABEL_INSTANCE)));
     }
     if (look->wanted.instances.count > 0) {
-        read_wanted(look, INTERVAL_GAPS + 3, take_lookback);
+        read_wanted(look, FETCH_LAST_FEW, take_lookback);
     } else {
         read_targets(look);
     }

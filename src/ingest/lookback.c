@@ -1,8 +1,5 @@
 #include "lookback.h"
 
-/* Of a series from long ago, only enough is wanted to give its interval and its end. */
-#define KEPT_SAMPLES (INTERVAL_GAPS + 3)
-
 void lookback_init(struct lookback *lookback, struct source *source, const struct sweeps *sweeps,
                    lookback_callback *done, void *context)
 {
@@ -94,7 +91,7 @@ void lookback_start(struct lookback *lookback, const struct sweep_plan *plan, mi
     arena_reset(&errand->arena);
     lookback->found = (struct texts){0};
     lookback->since = now - DAY;
-    struct fetch_request request = {.keep_last = KEPT_SAMPLES, .timeout = ERRAND_LONG_TIMEOUT};
+    struct fetch_request request = {.keep_last = FETCH_LAST_FEW, .timeout = ERRAND_LONG_TIMEOUT};
     const struct matcher down = fetch_any_of(&errand->arena, LABEL_INSTANCE, &lookback->long_down);
     ARRAY_EACH(sweep, &plan->sweeps) {
         if (lookback->long_down.count > 0 && *sweep != lookback->sweeps->items) {

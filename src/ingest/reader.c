@@ -62,7 +62,7 @@ millis reader_earliest_now(const struct reader *reader)
 void reader_observe_sample(struct reader *reader, millis time)
 {
     const struct clock before = reader->clock;
-    if (upstream_replica_count(reader->upstream) > 0) {
+    if (reader_has_upstream(reader)) {
         clock_observe_sample(&reader->clock, read_clocks(), time);
     } else {
         clock_observe_sender(&reader->clock, read_clocks(), time);
@@ -97,4 +97,9 @@ void reader_discard(struct reader *reader, struct batch *batch)
     *moved = *batch;
     *batch = (struct batch){0};
     worker_submit(reader->worker, &steps, moved);
+}
+
+bool reader_has_upstream(const struct reader *reader)
+{
+    return upstream_replica_count(reader->upstream) > 0;
 }

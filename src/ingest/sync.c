@@ -95,7 +95,7 @@ void sync_start(struct sync *sync)
     struct source *source = &sync->source;
     bool has_subscribers =
         sync->sweeps.count > 1 || store_feeds(source->store)->items[0]->subscribers.count > 0;
-    sync->is_pulling = has_subscribers && upstream_replica_count(source->reader->upstream) > 0;
+    sync->is_pulling = has_subscribers && reader_has_upstream(source->reader);
     source->replica = upstream_current(source->reader->upstream);
     task_soon(sync->tick);
 }

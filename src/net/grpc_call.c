@@ -110,9 +110,7 @@ static const char *percent_encode(struct arena *arena, const char *message)
             buffer_printf(&encoded, "%%%02X", byte);
         }
     }
-    const char *copy = arena_copy(arena, buffer_text(&encoded)).data;
-    buffer_free(&encoded);
-    return copy;
+    return arena_take(arena, &encoded).data;
 }
 
 static void finish(struct grpc_call *call, const char *status, const char *message)

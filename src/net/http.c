@@ -62,6 +62,14 @@ void http_headers_add(struct arena *arena, struct http_headers *headers, struct 
     ARENA_PUSH(arena, headers, header);
 }
 
+void http_headers_add_all(struct arena *arena, struct http_headers *headers,
+                          const struct http_headers *more)
+{
+    ARRAY_EACH(header, more) {
+        http_headers_add(arena, headers, *header);
+    }
+}
+
 struct text http_headers_get(const struct http_headers *headers, const char *name)
 {
     ARRAY_EACH(header, headers) {

@@ -44,11 +44,6 @@ void upstream_commit(struct upstream *upstream, struct upstream_config *config)
     upstream->config = config;
 }
 
-bool upstream_has_credentials(const struct upstream *upstream)
-{
-    return upstream->config->headers.all.count > 0 || upstream->config->tls.cert_file.length > 0;
-}
-
 struct http_headers upstream_headers(struct upstream *upstream, struct arena *arena)
 {
     struct http_headers headers = {0};

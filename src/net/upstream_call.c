@@ -201,9 +201,7 @@ static void keep_bad_reply(struct upstream_call *call, struct http_response *res
     call->bad_reply = *response;
     response->body = (struct buffer){0};
     call->bad_reply.headers = (struct http_headers){0};
-    ARRAY_EACH(header, &response->headers) {
-        http_headers_add(&call->arena, &call->bad_reply.headers, *header);
-    }
+    http_headers_add_all(&call->arena, &call->bad_reply.headers, &response->headers);
 }
 
 static void on_begin(void *context, const struct http_response *response)
@@ -372,9 +370,7 @@ static struct http_message copy_message(struct arena *arena, const struct http_m
     copy.target = arena_copy(arena, message->target);
     copy.body = arena_copy(arena, message->body);
     copy.headers = (struct http_headers){0};
-    ARRAY_EACH(header, &message->headers) {
-        http_headers_add(arena, &copy.headers, *header);
-    }
+    http_headers_add_all(arena, &copy.headers, &message->headers);
     return copy;
 }
 

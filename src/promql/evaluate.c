@@ -11,15 +11,6 @@ bool evaluation_charge(struct evaluation *evaluation, size_t bytes)
                 PROMQL_MOST_MEBIBYTES);
 }
 
-const char *evaluation_describe(struct evaluation *evaluation, struct labels labels)
-{
-    struct buffer written = {0};
-    labels_write(&written, labels);
-    const char *copy = arena_copy(evaluation->arena, buffer_text(&written)).data;
-    buffer_free(&written);
-    return copy;
-}
-
 static bool check_count(struct evaluation *evaluation, size_t count)
 {
     return count <= PROMQL_MOST_ELEMENTS ||
@@ -86,7 +77,7 @@ static bool evaluate_range(struct evaluation *evaluation, const struct node *nod
     if (out->items.count == 0 && matrix.series.count > 0 && !out->absence) {
         out->absence = arena_printf(
             evaluation->arena, "%s has too few samples in the last %s for %s(); use a longer range",
-            evaluation_describe(evaluation, matrix.series.items[0].labels),
+            labels_describe(evaluation->arena, matrix.series.items[0].labels),
             time_describe(selector->range).text, function->name);
     }
     return true;

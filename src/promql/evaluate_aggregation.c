@@ -9,9 +9,9 @@ static int compare_members(const void *a, const void *b, int direction)
 {
     const struct item *left = *(const struct item *const *)a;
     const struct item *right = *(const struct item *const *)b;
-    int order = direction * ((left->value > right->value) - (left->value < right->value));
+    int order = direction * COMPARE_NUMBERS(left->value, right->value);
     order = order ? order : (isnan(left->value) != 0) - (isnan(right->value) != 0);
-    return order ? order : (left > right) - (left < right);
+    return order ? order : COMPARE_NUMBERS(left, right);
 }
 
 static int compare_rising(const void *a, const void *b)

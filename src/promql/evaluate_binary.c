@@ -67,7 +67,7 @@ static bool fail_ambiguous(struct evaluation *evaluation, const struct binary *b
                 "several series on the %s of \"%s\" match %s; aggregate them, match on more "
                 "labels, or use group_%s",
                 is_left ? "left" : "right", binary->operation->name,
-                evaluation_describe(evaluation, group->key), is_left ? "left" : "right");
+                labels_describe(evaluation->arena, group->key), is_left ? "left" : "right");
 }
 
 static bool pair_up(struct evaluation *evaluation, const struct binary *binary,

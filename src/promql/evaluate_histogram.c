@@ -21,7 +21,7 @@ static int compare_bounds(const void *a, const void *b)
 {
     double left = ((const struct bucket *)a)->bound;
     double right = ((const struct bucket *)b)->bound;
-    return (left > right) - (left < right);
+    return COMPARE_NUMBERS(left, right);
 }
 
 /* One bound may be spelled in several ways, such as "1" and "1.0". */

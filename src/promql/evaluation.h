@@ -53,9 +53,6 @@ void evaluate_histogram_quantile(struct evaluation *evaluation, struct value *op
 /* Counts memory that the query has gone through, and fails past the limit. */
 bool evaluation_charge(struct evaluation *evaluation, size_t bytes);
 
-/* The labels as labels_write() gives them, for a message. */
-const char *evaluation_describe(struct evaluation *evaluation, struct labels labels);
-
 static inline void value_add(struct evaluation *evaluation, struct value *value, struct item item)
 {
     ARENA_PUSH(evaluation->arena, &value->items, item);

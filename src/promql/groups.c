@@ -82,7 +82,7 @@ bool groups_check_distinct(struct evaluation *evaluation, const struct items *it
         is_distinct =
             group->members.count == 1 || FAIL(evaluation->error, ERROR_UNSUPPORTED,
                                               "several series would have the same labels, %s; %s",
-                                              evaluation_describe(evaluation, group->key), cure);
+                                              labels_describe(evaluation->arena, group->key), cure);
     }
     groups_free(&groups);
     return is_distinct;

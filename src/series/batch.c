@@ -4,7 +4,7 @@ static int compare_times(const void *a, const void *b)
 {
     millis left = ((const struct sample *)a)->time;
     millis right = ((const struct sample *)b)->time;
-    return (left > right) - (left < right);
+    return COMPARE_NUMBERS(left, right);
 }
 
 static bool is_rising(const struct sample *samples, size_t count)

@@ -214,3 +214,10 @@ void labels_write(struct buffer *out, struct labels labels)
     }
     buffer_add_string(out, written ? "}" : metric.length ? "" : "{}");
 }
+
+const char *labels_describe(struct arena *arena, struct labels labels)
+{
+    struct buffer out = {0};
+    labels_write(&out, labels);
+    return arena_take(arena, &out).data;
+}

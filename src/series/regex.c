@@ -30,11 +30,6 @@ static PCRE2_SPTR bytes_of(struct text text)
     return (PCRE2_SPTR)(text.length ? text.data : "");
 }
 
-static int compare_words(const void *a, const void *b)
-{
-    return text_compare(*(const struct text *)a, *(const struct text *)b);
-}
-
 static bool compile_pieces(struct regex *regex, struct error *error)
 {
     const uint32_t options = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOTALL |
@@ -73,7 +68,7 @@ struct regex *regex_new(struct text pattern, struct error *error)
         regex_free(regex);
         return NULL;
     }
-    ARRAY_SORT(&regex->pattern.words, compare_words);
+    texts_sort_distinct(&regex->pattern.words);
     return regex;
 }
 
@@ -95,7 +90,7 @@ static bool try_match(struct regex *regex, struct text subject, uint32_t steps, 
 {
     const struct texts *words = &regex->pattern.words;
     if (words->count > 0) {
-        *matches = bsearch(&subject, words->items, words->count, sizeof subject, compare_words);
+        *matches = texts_search(words, subject);
         return true;
     }
     pcre2_set_match_limit(regex->limits, steps);

@@ -190,8 +190,7 @@ static void add_piece(struct arena *arena, const struct list *list, struct text 
     buffer_add(&piece, list->head);
     buffer_add(&piece, part);
     buffer_add(&piece, list->tail);
-    ARENA_PUSH(arena, pieces, arena_copy(arena, buffer_text(&piece)));
-    buffer_free(&piece);
+    ARENA_PUSH(arena, pieces, arena_take(arena, &piece));
 }
 
 static void cut_into_pieces(struct arena *arena, const struct list *list, struct texts *pieces)

@@ -19,14 +19,12 @@ void router_free(struct router *router)
 
 static char *spell(const struct selector *selector)
 {
-    struct selector sorted = {0};
-    ARRAY_EACH(matcher, selector) {
-        ARRAY_PUSH(&sorted, *matcher);
-    }
+    struct arena arena = {0};
+    struct selector sorted = selector_join(&arena, selector, &(struct selector){0});
     selector_sort(&sorted);
     struct buffer text = {0};
-    selector_write(&text, &sorted);
-    ARRAY_FREE(&sorted);
+    buffer_add_string(&text, selector_describe(&arena, &sorted));
+    arena_free(&arena);
     return text.data;
 }
 

@@ -1,5 +1,6 @@
 #include "freshet/signal/advice.h"
 
+#include "freshet/base/array.h"
 #include "freshet/series/sample.h"
 
 #include <math.h>
@@ -48,7 +49,7 @@ struct run {
 
 static int compare_times(const void *a, const void *b)
 {
-    return (*(const millis *)a > *(const millis *)b) - (*(const millis *)a < *(const millis *)b);
+    return COMPARE_NUMBERS(*(const millis *)a, *(const millis *)b);
 }
 
 static millis median(millis *times, size_t count)
@@ -214,10 +215,10 @@ struct advice advice_for(const struct cadence *cadence, millis ages_since)
     advice.worst_age = worst_age(advice.interval, advice.longest_wait);
     if (advice.interval != UNKNOWN) {
         /* KEDA takes both in whole seconds. */
-        millis period = time_floor(2 * advice.interval + SECOND - 1, SECOND);
+        millis period = time_ceiling(2 * advice.interval, SECOND);
         millis age = advice.interval + time_max(period, advice.longest_wait);
         advice.recommended_period = period;
-        advice.recommended_window = time_floor(2 * age + SECOND - 1, SECOND);
+        advice.recommended_window = time_ceiling(2 * age, SECOND);
     }
     return advice;
 }

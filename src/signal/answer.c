@@ -191,14 +191,10 @@ static const char *describe_refusal(const struct group *group, const struct verd
     }
 }
 
-static const char *about(const struct group *group, const char *verb, const char *cause,
-                         struct arena *arena)
+const char *answer_message(struct labels group, const char *verb, const char *cause,
+                           struct arena *arena)
 {
-    struct buffer name = {0};
-    labels_write(&name, group->labels);
-    const char *text = arena_printf(arena, "signal %s %s: %s", name.data, verb, cause);
-    buffer_free(&name);
-    return text;
+    return arena_printf(arena, "signal %s %s: %s", labels_describe(arena, group), verb, cause);
 }
 
 bool answer_element(struct group *group, millis time, millis now, struct arena *arena,
@@ -228,11 +224,11 @@ bool answer_element(struct group *group, millis time, millis now, struct arena *
     const char *cause = answer_doubt(group->signal, is_absent ? NULL : verdict, time, arena);
     cause = cause ? cause : describe_refusal(group, verdict, arena);
     if (cause) {
-        element->evidence.refusal = about(group, "is refused", cause, arena);
+        element->evidence.refusal = answer_message(group->labels, "is refused", cause, arena);
     } else if (verdict->is_estimate) {
         cause = arena_printf(arena, "its missing backends (%u) carry the mean load of the others",
                              counts[STATE_MISSING]);
-        element->evidence.warning = about(group, "is an estimate", cause, arena);
+        element->evidence.warning = answer_message(group->labels, "is an estimate", cause, arena);
     }
     return true;
 }

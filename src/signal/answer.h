@@ -24,6 +24,10 @@ bool answer_element(struct group *group, millis time, millis now, struct arena *
 const char *answer_doubt(const struct signal *signal, const struct verdict *verdict, millis time,
                          struct arena *arena);
 
+/* A refusal or a warning: signal name{a="b"} VERB: CAUSE. */
+const char *answer_message(struct labels group, const char *verb, const char *cause,
+                           struct arena *arena);
+
 /* When all of a signal's series were last read. */
 millis answer_read_at(const struct signal *signal);
 

@@ -68,7 +68,7 @@ static struct reading read_series(struct survey *survey, const struct source *so
 {
     if (source != &source->signal->sources[ROLE_INPUT] && !belongs_to(survey->group, series)) {
         return (struct reading){
-            .state = STATE_GONE, .condition.lost_at = TIME_MIN, .remains = {TIME_MIN, TIME_MIN}};
+            .state = STATE_GONE, .condition.lost_at = TIME_MIN, .remains = NO_REMAINS};
     }
     struct reading reading = reading_take(source, series, survey->moment);
     survey->until = time_min(survey->until, reading.condition.until);
@@ -173,7 +173,7 @@ static struct blend blend_cell(struct survey *survey, const struct request *requ
         .origin = NO_ORIGIN,
         .lost_at = TIME_MAX,
         .missing_at = TIME_MAX,
-        .remains = {TIME_MIN, TIME_MIN},
+        .remains = NO_REMAINS,
     };
     if (is_slot) {
         blend_slot(&blend, survey, request, cell);

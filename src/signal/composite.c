@@ -1,5 +1,7 @@
 #include "select.h"
 
+#include "answer.h"
+
 #include <math.h>
 
 /* The selector's demands on labels that the signal takes unchanged from its operands. */
@@ -21,19 +23,17 @@ static struct selector narrowing_for(const struct signal *signal, const struct s
 struct selectors signal_operand_selectors(const struct signal *signal,
                                           const struct selector *selector, struct arena *arena)
 {
+    const struct selector narrowing = narrowing_for(signal, selector, arena);
     struct selectors selectors = {0};
     if (signal->settings->expr) {
         ARRAY_EACH(use, promql_uses(signal->settings->expr)) {
-            ARENA_PUSH(arena, &selectors, narrowing_for(signal, selector, arena));
-            ARRAY_EACH(matcher, use->selector) {
-                ARENA_PUSH(arena, &selectors.items[selectors.count - 1], *matcher);
-            }
+            ARENA_PUSH(arena, &selectors, selector_join(arena, &narrowing, use->selector));
         }
     }
     ARRAY_EACH(threshold, &signal->settings->saturation) {
-        ARENA_PUSH(arena, &selectors, narrowing_for(signal, selector, arena));
-        ARENA_PUSH(arena, &selectors.items[selectors.count - 1],
-                   (struct matcher){MATCH_EQUAL, LABEL_NAME, threshold->signal, NULL});
+        struct matcher name = {MATCH_EQUAL, LABEL_NAME, threshold->signal, NULL};
+        ARENA_PUSH(arena, &selectors,
+                   selector_join(arena, &narrowing, &(struct selector){&name, 1, 1}));
     }
     return selectors;
 }
@@ -41,11 +41,7 @@ struct selectors signal_operand_selectors(const struct signal *signal,
 static void refuse(struct element *element, const char *cause, struct arena *arena)
 {
     if (!element->evidence.refusal) {
-        struct buffer name = {0};
-        labels_write(&name, element->labels);
-        element->evidence.refusal =
-            arena_printf(arena, "signal %s is refused: %s", name.data, cause);
-        buffer_free(&name);
+        element->evidence.refusal = answer_message(element->labels, "is refused", cause, arena);
     }
 }
 
@@ -89,7 +85,7 @@ static int compare_shares(const void *a, const void *b)
     const struct share *left = a;
     const struct share *right = b;
     int order = text_compare(left->element.labels.packed, right->element.labels.packed);
-    return order ? order : (left->operand > right->operand) - (left->operand < right->operand);
+    return order ? order : COMPARE_NUMBERS(left->operand, right->operand);
 }
 
 /* `shares` are those of one group. An operand that is absent there may be the saturated one. */

@@ -1,8 +1,6 @@
 #include "answer.h"
 #include "signal.h"
 
-static const struct remains no_remains = {TIME_MIN, TIME_MIN};
-
 struct tolerance source_tolerance(const struct source *source)
 {
     const struct signal_settings *settings = source->signal->settings;
@@ -144,7 +142,7 @@ static struct group *obtain_group(struct signal *signal, struct labels labels)
     group->signal = signal;
     group->key = labels_hash(labels_keep(&signal->signals->scratch, labels, &signal->settings->by));
     group->root = tree_root(labels_hash(labels));
-    group->remains = no_remains;
+    group->remains = NO_REMAINS;
     group->expiry.fire = expire_group;
     if (signal->free_slots.count == 0) {
         ARRAY_PUSH(&signal->free_slots, signal->slots.count);
@@ -233,7 +231,7 @@ void index_init(struct signal *signal)
             .signal = signal,
             .use = queries[role] ? promql_as_input(queries[role]) : NULL,
             .root = tree_root(role + 1),
-            .remains = no_remains,
+            .remains = NO_REMAINS,
         };
     }
     signal->by_label = tree_root(ROLE_COUNT + 1);

@@ -33,11 +33,8 @@ const struct lapse *lapses_find(const struct lapses *lapses, const struct select
 {
     const struct lapse *last = NULL;
     ARRAY_EACH(lapse, &lapses->ring) {
-        bool matches;
-        struct error ignored;
-        if (selector_test(selector, (struct labels){buffer_text(&lapse->labels)}, &matches,
-                          &ignored) &&
-            matches && (!last || lapse->ended_at > last->ended_at)) {
+        if (selector_surely_matches(selector, (struct labels){buffer_text(&lapse->labels)}) &&
+            (!last || lapse->ended_at > last->ended_at)) {
             last = lapse;
         }
     }

@@ -1,24 +1,11 @@
 /* Why a selector matches no group: the first thing to know about an empty answer. */
 #include "answer.h"
 
-static const char *spell(struct labels labels, struct arena *arena)
-{
-    struct buffer spelled = {0};
-    labels_write(&spelled, labels);
-    const char *text = arena_copy(arena, buffer_text(&spelled)).data;
-    buffer_free(&spelled);
-    return text;
-}
-
 /* The selector may be NULL. */
 static const struct group *find_any(const struct signal *signal, const struct selector *selector)
 {
     ARRAY_EACH(slot, &signal->slots) {
-        bool matches = *slot != NULL;
-        struct error ignored;
-        if (matches &&
-            (!selector || selector_test(selector, (*slot)->labels, &matches, &ignored)) &&
-            matches) {
+        if (*slot && (!selector || selector_surely_matches(selector, (*slot)->labels))) {
             return *slot;
         }
     }
@@ -33,7 +20,7 @@ static const char *suggest(const struct signal *signal, struct arena *arena)
                             TEXT_FORMAT(promql_text(signal->settings->input)));
     }
     return arena_printf(arena, "compare its labels with those of a group that exists, such as %s",
-                        spell(example->labels, arena));
+                        labels_describe(arena, example->labels));
 }
 
 static struct recollection recall_unmatched(const struct signal *signal,
@@ -45,7 +32,7 @@ static struct recollection recall_unmatched(const struct signal *signal,
         return (struct recollection){
             PRESENCE_EXPIRED,
             arena_printf(arena, "it matched %s, whose last series ended %s ago and is forgotten",
-                         spell((struct labels){buffer_text(&lapse->labels)}, arena),
+                         labels_describe(arena, (struct labels){buffer_text(&lapse->labels)}),
                          time_describe(time_floor(now - lapse->ended_at, SECOND)).text),
         };
     }

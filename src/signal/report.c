@@ -1,5 +1,4 @@
 #include "answer.h"
-#include "select.h"
 
 static void report_group(struct group *group, millis now, struct arena *arena,
                          struct group_reports *out)
@@ -63,10 +62,7 @@ bool signal_report(struct signal *signal, const struct selector *selector, size_
     }
     for (size_t spent = 0; *cursor < signal->slots.count && spent < budget; ++*cursor, spent++) {
         struct group *group = signal->slots.items[*cursor];
-        bool matches = group != NULL;
-        struct error ignored;
-        if (matches && (!selector || selector_test(selector, group->labels, &matches, &ignored)) &&
-            matches) {
+        if (group && (!selector || selector_surely_matches(selector, group->labels))) {
             report_group(group, now, arena, out);
             spent += answer_of(group, now, now)->verdict.series_count *
                      (signal->settings->window ? 8 : 1);

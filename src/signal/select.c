@@ -87,11 +87,10 @@ static const struct matcher *find_stray(const struct signal *signal,
                                         const struct selector *selector)
 {
     ARRAY_EACH(matcher, selector) {
-        bool matches_empty = false;
-        struct error ignored;
+
         if (!signal->settings->expr && !text_equal(matcher->name, LABEL_NAME) &&
             !texts_contain(&signal->settings->by, matcher->name) &&
-            (!matcher_test(matcher, TEXT(""), &matches_empty, &ignored) || !matches_empty)) {
+            !matcher_surely_matches(matcher, TEXT(""))) {
             return matcher;
         }
     }
@@ -120,15 +119,11 @@ static const char *describe_absence(const struct signal *signal, const struct se
                             "to the signal's `by`",
                             name, TEXT_FORMAT(stray->name));
     }
-    struct buffer spelled = {0};
-    selector_write(&spelled, selector);
-    const char *text = arena_printf(
+    return arena_printf(
         arena,
         "signal %s is absent: no backend that is there and ready matches %s; check the labels, or "
         "set `absent: zero` if the workload scales to zero",
-        name, spelled.data);
-    buffer_free(&spelled);
-    return text;
+        name, selector_describe(arena, selector));
 }
 
 /* Says what it means that a selector matches nothing. An absent operand never becomes a 0. */
@@ -148,13 +143,8 @@ static void interpret_empty(const struct signal *signal, const struct selector *
 bool select_signal(const struct view *view, struct signal *signal, const struct selector *selector,
                    millis time, struct arena *arena, struct promql_vector *out, struct error *error)
 {
-    struct selector narrowed = *selector;
-    if (view->narrowing.count > 0) {
-        narrowed.capacity = narrowed.count; /* so that the first push makes a copy */
-        ARRAY_EACH(matcher, &view->narrowing) {
-            ARENA_PUSH(arena, &narrowed, *matcher);
-        }
-    }
+    const struct selector narrowed =
+        view->narrowing.count > 0 ? selector_join(arena, selector, &view->narrowing) : *selector;
     if (!select_present(view, signal, &narrowed, time, arena, out, error)) {
         return false;
     }

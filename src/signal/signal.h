@@ -24,6 +24,8 @@ struct remains {
     millis silent_at; /* when the last one was given up as silent */
 };
 
+#define NO_REMAINS ((struct remains){TIME_MIN, TIME_MIN})
+
 static inline bool remains_are_silent(const struct remains *remains, millis time)
 {
     return remains->silent_at > remains->ended_at && time < remains->silent_at + SILENCE_TIME;

@@ -23,7 +23,7 @@ static struct bucket *bucket_at(const struct buckets *buckets, millis start)
 /* The start of the earliest bucket that is in a window at a time. */
 static millis first_in_window(millis window, millis time)
 {
-    return time_floor(time - window + BUCKET - 1, BUCKET);
+    return time_ceiling(time - window, BUCKET);
 }
 
 static void mean_add(struct mean *mean, double value)

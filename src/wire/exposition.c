@@ -92,8 +92,7 @@ static struct text rename_label(const struct lines *lines, struct text name, str
 {
     struct buffer plain = {0};
     add_name(&plain, name, labels_is_plain_name);
-    name = arena_copy(arena, buffer_text(&plain));
-    buffer_free(&plain);
+    name = arena_take(arena, &plain);
     while (is_reserved(lines, name) || texts_contain(given, name) ||
            labels_get(lines->series->labels, name).length > 0) {
         name = text_of(arena_printf(arena, "exported_%s", name.data));

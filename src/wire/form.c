@@ -112,3 +112,12 @@ void form_encode(struct buffer *out, struct text name, struct text value)
     buffer_add_byte(out, '=');
     add_escaped(out, value);
 }
+
+void form_encode_query(struct buffer *out, struct text query, millis time)
+{
+    form_encode(out, TEXT("query"), query);
+    if (time != TIME_MAX) {
+        buffer_add_string(out, "&time=");
+        time_write_seconds(out, time);
+    }
+}

@@ -103,3 +103,16 @@ void json_raw(struct json *json, const char *key, struct text value)
 {
     buffer_add(begin_value(json, key), value);
 }
+
+void json_begin_success(struct json *json)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "status", "success");
+    json_begin_object(json, "data");
+}
+
+void json_end_success(struct json *json)
+{
+    json_end_object(json);
+    json_end_object(json);
+}

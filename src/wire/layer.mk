@@ -12,8 +12,6 @@ libcore_a_SOURCES += \
 	src/wire/collector.h \
 	src/wire/compression.c \
 	src/wire/compression.h \
-	src/wire/distinct.c \
-	src/wire/distinct.h \
 	src/wire/excerpt.c \
 	src/wire/exposition.c \
 	src/wire/fields.h \

@@ -3,7 +3,6 @@
 #include "freshet/wire/json.h"
 #include "freshet/wire/query_decode.h"
 
-#include "distinct.h"
 #include "query_reply.h"
 
 /* Reads a reply's data, and writes what takes its place. */
@@ -88,15 +87,15 @@ static bool rewrite_series(struct json_reader *reader, struct json *json, const 
     if (!copy_series(reader, json, &known, error)) {
         return false;
     }
-    distinct_sort(&known);
+    texts_sort_distinct(&known);
     const struct label_sets *sets = additions;
     struct texts added = {0};
     ARRAY_EACH(labels, sets) {
-        if (!distinct_contain(&known, labels->packed)) {
+        if (!texts_search(&known, labels->packed)) {
             ARENA_PUSH(reader->arena, &added, labels->packed);
         }
     }
-    distinct_sort(&added);
+    texts_sort_distinct(&added);
     ARRAY_EACH(packed, &added) {
         json_labels(json, NULL, (struct labels){*packed});
     }
@@ -122,7 +121,7 @@ static bool rewrite_strings(struct json_reader *reader, struct json *json, const
     ARRAY_EACH(text, added) {
         ARENA_PUSH(reader->arena, &all, *text);
     }
-    distinct_sort(&all);
+    texts_sort_distinct(&all);
     json_begin_array(json, NULL);
     ARRAY_EACH(text, &all) {
         json_text(json, NULL, *text);
@@ -163,10 +162,10 @@ static bool rewrite_metadata(struct json_reader *reader, struct json *json, cons
         json_end_object(json);
         json_end_array(json);
     }
-    distinct_sort(&names);
+    texts_sort_distinct(&names);
     bool is_open = enter_unless_null(reader, json_reader_enter_object);
     for (struct text name; is_open && json_reader_member(reader, &name);) {
-        if (distinct_contain(&names, name)) {
+        if (texts_search(&names, name)) {
             json_reader_skip(reader);
         } else {
             copy_member(reader, json, name);

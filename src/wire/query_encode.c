@@ -2,8 +2,6 @@
 
 #include "freshet/base/number.h"
 
-#include "distinct.h"
-
 /* These are the hottest replies, so their fixed parts are copied whole and not built with json.h.
  */
 #define SUCCESS(type)                                                                              \
@@ -41,7 +39,7 @@ static void add_point(struct buffer *out, struct sample sample)
 static void end_success(struct buffer *out, struct texts *warnings)
 {
     buffer_add(out, TEXT("]}"));
-    distinct_sort(warnings);
+    texts_sort_distinct(warnings);
     ARRAY_EACH(warning, warnings) {
         buffer_add(out, warning == warnings->items ? TEXT(",\"warnings\":[") : TEXT(","));
         buffer_add_quoted(out, *warning);

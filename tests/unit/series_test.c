@@ -253,6 +253,30 @@ TEST(selectors_read_a_missing_label_as_empty)
     arena_free(&arena);
 }
 
+TEST(people_read_the_name_first_where_promql_allows_it)
+{
+    struct arena arena = {0};
+    struct matcher matchers[] = {
+        {MATCH_EQUAL, LABEL_NAME, TEXT("x"), NULL},
+        {MATCH_NOT_EQUAL, TEXT("a"), TEXT("b"), NULL},
+    };
+    const struct selector alone = {matchers, 1, 1};
+    const struct selector both = {matchers, 2, 2};
+    assert_string_equal(selector_describe(&arena, &alone), "x");
+    assert_string_equal(selector_describe(&arena, &both), "x{a!=\"b\"}");
+    matchers[1].name = LABEL_NAME;
+    assert_string_equal(selector_describe(&arena, &both), "{__name__=\"x\",__name__!=\"b\"}");
+    matchers[0].value = TEXT("a.b");
+    assert_string_equal(selector_describe(&arena, &alone), "{__name__=\"a.b\"}");
+    matchers[0].value = TEXT("NaN");
+    assert_string_equal(selector_describe(&arena, &alone), "{__name__=\"NaN\"}");
+    matchers[0].value = TEXT("on");
+    assert_string_equal(selector_describe(&arena, &alone), "{__name__=\"on\"}");
+    matchers[0].value = TEXT("online");
+    assert_string_equal(selector_describe(&arena, &alone), "online");
+    arena_free(&arena);
+}
+
 TEST(a_batch_puts_samples_in_order)
 {
     const struct sample given[] = {{30, 3}, sample_marker(40), {10, 1}, {30, 3}, {20, 2}};
@@ -282,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_literal_matches_only_itself),
         cmocka_unit_test(too_much_work_is_an_error_and_not_a_miss),
         cmocka_unit_test(selectors_read_a_missing_label_as_empty),
+        cmocka_unit_test(people_read_the_name_first_where_promql_allows_it),
         cmocka_unit_test(a_batch_puts_samples_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

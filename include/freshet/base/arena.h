@@ -2,7 +2,7 @@
 #ifndef FRESHET_BASE_ARENA_H
 #define FRESHET_BASE_ARENA_H
 
-#include "freshet/base/text.h"
+#include "freshet/base/buffer.h"
 
 struct arena {
     struct arena_block *blocks; /* newest first */
@@ -16,6 +16,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 struct text arena_copy(struct arena *arena, struct text text);
 char *arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Like arena_copy() of the buffer's text, and frees the buffer. */
+struct text arena_take(struct arena *arena, struct buffer *buffer);
 
 /* The bytes that it has taken from the heap. */
 size_t arena_size(const struct arena *arena);

@@ -42,6 +42,9 @@
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)   \
                         : (void)0)
 
+/* -1, 0 or 1, for the functions that ARRAY_SORT takes. */
+#define COMPARE_NUMBERS(left, right) (((left) > (right)) - ((left) < (right)))
+
 /* For the macros above: doubles the capacity, in the arena or else on the heap. */
 void *array_grow(struct arena *arena, void *items, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));
@@ -49,5 +52,11 @@ void *array_grow(struct arena *arena, void *items, size_t *capacity, size_t size
 struct texts ARRAY(struct text);
 
 bool texts_contain(const struct texts *texts, struct text text);
+
+/* Sorts the texts, and keeps one of each. */
+void texts_sort_distinct(struct texts *texts);
+
+/* As texts_contain(), in logarithmic time, for texts that are sorted. */
+bool texts_search(const struct texts *texts, struct text text);
 
 #endif

@@ -10,9 +10,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Each result belongs to the caller, who releases it with free(). New memory is zeroed. */
+/* The result belongs to the caller, who releases it with free(). New memory is zeroed. */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
-char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
 
 /* Like realloc(): added memory is not zeroed. */
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -32,6 +32,12 @@ static inline millis time_floor(millis time, millis step)
     return time - (time % step + step) % step;
 }
 
+/* The earliest multiple of `step` that is not before `time`. */
+static inline millis time_ceiling(millis time, millis step)
+{
+    return time_floor(time + step - 1, step);
+}
+
 static inline double time_seconds(millis time)
 {
     return (double)time / SECOND;

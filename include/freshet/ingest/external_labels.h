@@ -16,7 +16,6 @@ struct external_labels {
 };
 
 void external_labels_add(struct external_labels *externals, struct label label);
-bool external_labels_contain(const struct external_labels *externals, struct label label);
 void external_labels_free(struct external_labels *externals);
 
 /* Safe on any thread. */

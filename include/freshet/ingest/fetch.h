@@ -14,6 +14,9 @@ struct read {
 
 struct reads ARRAY(struct read);
 
+/* A `keep_last` for a series from long ago: enough to give its interval and its end. */
+#define FETCH_LAST_FEW (INTERVAL_GAPS + 3)
+
 /* What it points to must outlast the fetch. */
 struct fetch_request {
     struct reads reads; /* made in this order */
@@ -48,7 +51,7 @@ void fetch_cancel(struct fetch *fetch); /* NULL is allowed */
 /* Whether fetches with these external labels go through the query API at present. */
 bool fetch_uses_query_api(const struct reader *reader, const struct external_labels *externals);
 
-/* A matcher, only for sending, of exactly these values. It sorts them. */
+/* A matcher, only for sending, of exactly these values. It sorts them, and drops repeats. */
 struct matcher fetch_any_of(struct arena *arena, struct text name, struct texts *values);
 
 /* A copy of the selector with one more matcher. */

@@ -47,4 +47,7 @@ struct identity {
     struct text parameters; /* form-encoded, added to each request */
 };
 
+/* Without one, samples come only by remote write. */
+bool reader_has_upstream(const struct reader *reader);
+
 #endif

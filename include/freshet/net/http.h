@@ -33,6 +33,8 @@ bool http_header_is_hop_by_hop(const struct http_header *header);
 
 /* Appends a copy, in the arena. */
 void http_headers_add(struct arena *arena, struct http_headers *headers, struct http_header header);
+void http_headers_add_all(struct arena *arena, struct http_headers *headers,
+                          const struct http_headers *more);
 
 /* The first value with this name, or the empty text. */
 struct text http_headers_get(const struct http_headers *headers, const char *name);

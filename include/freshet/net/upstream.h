@@ -74,9 +74,6 @@ void upstream_cancel(struct upstream_call *call);
 void upstream_pause(struct upstream_call *call);
 void upstream_resume(struct upstream_call *call);
 
-/* Whether `uses_credentials` would add anything. */
-bool upstream_has_credentials(const struct upstream *upstream);
-
 /* The configured http_headers as they are now, in the arena: for comparing tenants. */
 struct http_headers upstream_headers(struct upstream *upstream, struct arena *arena);
 

@@ -75,5 +75,6 @@ bool labels_is_plain_metric_name(struct text name);
 
 /* For people: name{a="b", c="d"}. */
 void labels_write(struct buffer *out, struct labels labels);
+const char *labels_describe(struct arena *arena, struct labels labels);
 
 #endif

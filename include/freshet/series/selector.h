@@ -32,13 +32,24 @@ bool matcher_test(const struct matcher *matcher, struct text value, bool *matche
 bool selector_test(const struct selector *selector, struct labels labels, bool *matches,
                    struct error *error);
 
+/* For lists and hints, never for answers: a pattern that needs too much work does not match. */
+bool matcher_surely_matches(const struct matcher *matcher, struct text value);
+bool selector_surely_matches(const struct selector *selector, struct labels labels);
+
+/* The matchers of both, in a new array. What they point to is shared. */
+struct selector selector_join(struct arena *arena, const struct selector *first,
+                              const struct selector *second);
+
 /* The value that the selector demands of a label with "=", or NULL. */
 const struct text *selector_required(const struct selector *selector, struct text name);
 
 /* Orders the matchers by name, type and value. */
 void selector_sort(struct selector *selector);
 
-/* As PromQL that Prometheus 2 also reads, where the names allow it. */
+/* For the upstream: {__name__="x",a="b"}, which Prometheus 2 also reads if the names are plain. */
 void selector_write(struct buffer *out, const struct selector *selector);
+
+/* For people: x{a="b"} where PromQL allows that. Different selectors never read the same. */
+const char *selector_describe(struct arena *arena, const struct selector *selector);
 
 #endif

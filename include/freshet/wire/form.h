@@ -5,6 +5,7 @@
 #include "freshet/base/array.h"
 #include "freshet/base/buffer.h"
 #include "freshet/base/error.h"
+#include "freshet/base/time.h"
 
 #define FORM_CONTENT_TYPE "application/x-www-form-urlencoded"
 #define FORM_MAX_FIELDS 10000
@@ -33,5 +34,8 @@ struct texts form_get_all(struct arena *arena, const struct form *form, const ch
 
 /* Appends name=value, after a "&" unless the buffer is empty or ends in "?". */
 void form_encode(struct buffer *out, struct text name, struct text value);
+
+/* Appends the fields of an instant query in the same way. TIME_MAX leaves the time out. */
+void form_encode_query(struct buffer *out, struct text query, millis time);
 
 #endif

@@ -30,4 +30,8 @@ void json_labels(struct json *json, const char *key, struct labels labels);
 /* The value is JSON already. */
 void json_raw(struct json *json, const char *key, struct text value);
 
+/* Open and close a successful reply of the HTTP API. Members in between are those of its "data". */
+void json_begin_success(struct json *json);
+void json_end_success(struct json *json);
+
 #endif
