@@ -140,7 +140,9 @@ struct condition series_condition(const struct series *series, const struct tole
         return ended(condition, ended_before ? marker : left_at, tolerance->ttl);
     }
     if (marker != TIME_MAX && !is_failure(&condition, samples_after(ups, newest), marker)) {
-        return ended(condition, marker, tolerance->ttl);
+        /* While its target is down, nobody knows whether it has come back. */
+        millis down_for = condition.target == TARGET_DOWN ? samples_last(ups).time - marker : 0;
+        return ended(condition, marker, time_max(down_for, 0) + tolerance->ttl);
     }
 
     millis overdue_at = newest + tolerance->lag + condition.max_age + 1;

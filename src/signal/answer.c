@@ -182,6 +182,9 @@ static const char *describe_refusal(const struct group *group, const struct verd
             100 * verdict->coverage, 100 * group->signal->settings->min_coverage);
     case OUTCOME_INVALID:
         return "its backends give only NaN or infinity; check the exporter";
+    case OUTCOME_UNSEEN:
+        return "it has no backends, but a target that had some is down, so new ones would not be "
+               "seen; check that target's scrapes";
     case OUTCOME_SILENT:
         return "all its backends fell silent without ending; check their exporter or sender";
     case OUTCOME_TOO_NEW:

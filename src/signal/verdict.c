@@ -130,6 +130,9 @@ static enum outcome judge_empty(const struct tally *tally)
     if (tally->counts[STATE_NEW] > 0) {
         return OUTCOME_TOO_NEW;
     }
+    if (tally->has_unseen) {
+        return OUTCOME_UNSEEN;
+    }
     bool is_silent =
         tally->counts[STATE_UNREADY] == 0 && remains_are_silent(remains, tally->survey.moment.time);
     return is_silent ? OUTCOME_SILENT : OUTCOME_ABSENT;
