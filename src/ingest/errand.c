@@ -59,7 +59,8 @@ static void take_fetched(void *context, struct fetched *fetched, const struct er
     errand->batch = fetched->batch;
     fetched->batch = (struct batch){0};
     errand->taken = 0;
-    store_begin_read(errand->source->store, reader_now(errand->source->reader));
+    /* A long read holds nothing newer than its start, and that must not look like a break. */
+    store_begin_read(errand->source->store, errand->asked_at);
     take_slice(errand);
 }
 

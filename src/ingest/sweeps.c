@@ -49,8 +49,7 @@ static struct shaped shape_of(struct feed *feed, struct arena *arena)
             buffer_add_quoted(&shape, matcher->value);
         }
     }
-    shaped.shape = arena_copy(arena, buffer_text(&shape));
-    buffer_free(&shape);
+    shaped.shape = arena_take(arena, &shape);
     return shaped;
 }
 
@@ -74,14 +73,8 @@ static struct sweep merge(const struct shaped *alike, size_t count, struct arena
         ARENA_PUSH(arena, &sweep.selector, matcher);
     }
     for (size_t i = 0; i < count; i++) {
-        const struct feed *feed = alike[i].feed;
         ARENA_PUSH(arena, &sweep.feeds, alike[i].feed);
-        sweep.retention.history = time_max(sweep.retention.history, feed->retention.history);
-        sweep.retention.max_age = time_max(sweep.retention.max_age, feed->retention.max_age);
-        if (feed->shortest_max_age &&
-            (!sweep.shortest_max_age || feed->shortest_max_age < sweep.shortest_max_age)) {
-            sweep.shortest_max_age = feed->shortest_max_age;
-        }
+        retention_widen(&sweep.retention, &alike[i].feed->retention);
     }
     return sweep;
 }
@@ -179,7 +172,8 @@ static millis period_of(const struct sweeps *sweeps, const struct sweep *sweep, 
     period = time_max(period, 4 * took);
 
     millis longest = time_min(LONGEST_PERIOD, pace.shortest ? pace.shortest : LONGEST_PERIOD);
-    longest = time_min(longest, condition_max_age(sweep->shortest_max_age, pace.shortest) / 3);
+    longest =
+        time_min(longest, condition_max_age(sweep->retention.shortest_max_age, pace.shortest) / 3);
     return time_max(time_min(period, longest - 2 * WHEEL_TICK - took),
                     time_max(2 * took, WHEEL_TICK));
 }

@@ -12,7 +12,6 @@ struct sweep {
     struct selector selector;
     struct feeds feeds;
     struct retention retention; /* the widest of theirs */
-    millis shortest_max_age;    /* that was set, or 0 */
     millis swept_at;            /* TIME_MIN until its history is read */
     millis deep_at;
     millis due_at;

@@ -4,6 +4,11 @@
 #define VISIT_PERIOD (2 * WHEEL_TICK)
 #define REST_AFTER_FAILURE (3 * SECOND)
 
+static void preview_visit(struct errand *errand, const struct batch *batch)
+{
+    visits_note(errand->source->store, batch);
+}
+
 static void end_visit(struct errand *errand, const struct error *error)
 {
     struct sync *sync = CONTAINER_OF(errand, struct sync, visitor.errand);
@@ -25,7 +30,7 @@ static void end_visit(struct errand *errand, const struct error *error)
 
 void visitor_run(struct sync *sync, millis now)
 {
-    static const struct errand_steps steps = {.done = end_visit};
+    static const struct errand_steps steps = {preview_visit, end_visit};
     struct errand *errand = &sync->visitor.errand;
     if (errand_is_out(errand) || now < sync->visitor.rests_until || !sync->visits.is_open) {
         return;

@@ -8,6 +8,13 @@
 #define PACE_SPAN (5 * MINUTE)
 #define NEW_TARGET_RANGE MINUTE
 
+/* A target's `visited_until` is the last scrape whose series were asked for, or one of these. */
+#define NEVER_SEEN 0
+#define ALL_READ TIME_MAX
+
+/* One visit takes on no more targets past this; the rest come up again. */
+#define MOST_SERIES 50000
+
 /* Beyond this many selectors, a visit asks for their metric names instead. */
 #define MOST_SELECTORS 8
 
@@ -39,7 +46,8 @@ static void note_interval(struct visits *visits, millis interval, millis now)
 
 static void queue(struct visits *visits, const struct target *target, millis since)
 {
-    if (visits->is_open) {
+    if (visits->is_open && visits->series_count < MOST_SERIES) {
+        visits->series_count += target->member_count + 1;
         ARENA_PUSH(&visits->arena, &visits->instances,
                    arena_copy(&visits->arena, text_of(target->instance)));
         visits->since = time_min(visits->since, since);
@@ -52,11 +60,11 @@ static void consider(struct timer *timer, millis now)
     struct visits *visits = target->visitor;
     const struct series *up = target_latest_up(target);
     /* A sweep has found either its `up` or its series, and the other may be there too. */
-    if (!target->was_visited && (!up || target->member_count == 0)) {
+    if (target->visited_until == NEVER_SEEN && (!up || target->member_count == 0)) {
         queue(visits, target, now - NEW_TARGET_RANGE);
     }
-    target->was_visited = true;
     if (!up || target->member_count == 0) {
+        target->visited_until = ALL_READ;
         return;
     }
 
@@ -65,8 +73,16 @@ static void consider(struct timer *timer, millis now)
     millis interval = samples_interval(scrapes);
     note_interval(visits, interval, now);
     interval = interval ? interval : visits_pace(visits).shortest;
+    /* A sweep of `up` alone has come between the scrape and the visit. */
+    if (target->visited_until < last.time && now < last.time + interval) {
+        queue(visits, target, last.time - 3 * interval / 2);
+    }
+    target->visited_until = last.time;
+
     millis overdue = now - (last.time + interval + SCRAPE_TIME);
-    if (interval == 0 || sample_is_marker(last) || overdue > 3 * interval / 2) {
+    /* It is given up only once a sweep of `up`, which may wait behind a long one, has missed it. */
+    millis unswept = now - visits->up->read_at;
+    if (interval == 0 || sample_is_marker(last) || overdue - unswept > 3 * interval / 2) {
         wheel_arm(visits->wheel, timer, now + time_max(interval, SECOND));
     } else if (overdue < 0) {
         wheel_arm(visits->wheel, timer, now - overdue);
@@ -83,8 +99,22 @@ static void notice(void *context, struct target *target)
     struct visits *visits = context;
     target->visitor = visits;
     target->visit.fire = consider;
-    target->was_visited |= !visits->is_open;
+    target->visited_until = visits->is_open ? target->visited_until : ALL_READ;
     wheel_arm(visits->wheel, &target->visit, TIME_MIN);
+}
+
+void visits_note(const struct store *store, const struct batch *batch)
+{
+    /* `up` was asked for first, so its series lead the batch. */
+    ARRAY_EACH(incoming, &batch->series) {
+        const struct series *series = store_find(store, incoming->labels);
+        if (series && !series->is_up) {
+            return;
+        }
+        if (series) {
+            series->target->visited_until = samples_last(incoming->samples).time;
+        }
+    }
 }
 
 static void forget_due(struct visits *visits)
@@ -92,11 +122,13 @@ static void forget_due(struct visits *visits)
     arena_reset(&visits->arena);
     visits->instances = (struct texts){0};
     visits->since = TIME_MAX;
+    visits->series_count = 0;
 }
 
 void visits_init(struct visits *visits, struct store *store, struct wheel *wheel)
 {
-    *visits = (struct visits){.wheel = wheel, .since = TIME_MAX};
+    *visits =
+        (struct visits){.wheel = wheel, .up = store_feeds(store)->items[0], .since = TIME_MAX};
     store_watch_targets(store, notice, visits);
 }
 

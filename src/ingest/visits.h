@@ -9,9 +9,11 @@
 
 struct visits {
     struct wheel *wheel;
+    const struct feed *up;
     bool is_open; /* otherwise nothing is queued: the sweeps are reading everything anyway */
     struct arena arena;
     struct texts instances; /* those that are due */
+    size_t series_count;    /* of their targets */
     millis since;
     /* Intervals seen in this span of time and the one before, so that old ones drop out. */
     struct pace paces[2];
@@ -23,6 +25,9 @@ void visits_init(struct visits *visits, struct store *store, struct wheel *wheel
 void visits_release(struct visits *visits, struct store *store);
 
 struct pace visits_pace(const struct visits *visits);
+
+/* Shows it a visit's batch, so that the scrapes in it are not asked for again. */
+void visits_note(const struct store *store, const struct batch *batch);
 
 /* The reads for the targets that are due, which it then forgets; none if none is. */
 struct reads visits_plan(struct visits *visits, const struct sweeps *sweeps, struct arena *arena);

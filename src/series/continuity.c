@@ -41,7 +41,7 @@ bool continuity_read(struct continuity *continuity, millis now)
         continuity->witness = WITNESS_SHORT;
     }
     continuity->has_failed = false;
-    continuity->read_at = now;
+    continuity->read_at = time_max(continuity->read_at, now);
     return ends_break;
 }
 
@@ -100,7 +100,7 @@ void continuity_observe(struct continuity *continuity, struct samples samples, b
         return;
     }
     millis interval = is_up ? scrape_interval(samples) : samples_interval(samples);
-    if (interval == 0 || samples_is_gap(now - last.time - READ_TIME, interval)) {
+    if (interval == 0 || samples_is_gap(continuity->read_at - last.time - READ_TIME, interval)) {
         return;
     }
     if (!admit(continuity, witness_of(samples, is_up), interval)) {

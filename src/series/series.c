@@ -5,6 +5,18 @@
 /* However old they are: enough for the interval, and a marker. */
 #define LEAST_SAMPLES (INTERVAL_GAPS + 2)
 
+void retention_widen(struct retention *retention, const struct retention *other)
+{
+    retention->history = time_max(retention->history, other->history);
+    retention->ttl = time_max(retention->ttl, other->ttl);
+    retention->max_age = time_max(retention->max_age, other->max_age);
+    retention->linger = time_max(retention->linger, other->linger);
+    if (other->shortest_max_age &&
+        (!retention->shortest_max_age || other->shortest_max_age < retention->shortest_max_age)) {
+        retention->shortest_max_age = other->shortest_max_age;
+    }
+}
+
 static millis heard_at(const struct series *series)
 {
     return series->count ? samples_last(series_samples(series)).time : TIME_MIN;
@@ -70,13 +82,20 @@ static void trim(struct series *series, millis horizon)
     memmove(series->samples, series->samples + first, series->count * sizeof *series->samples);
 }
 
-/* Little slack, because samples are most of freshet's memory. */
-static void fit(struct series *series, size_t count)
+/*
+ * Samples are most of freshet's memory. Their room doubles until it is what the history takes at
+ * this interval, so a series soon has its last allocation, with little slack.
+ */
+static void fit(struct series *series, size_t count, struct samples incoming)
 {
-    if (count > series->capacity || count + LEAST_SAMPLES < series->capacity / 2) {
-        series->capacity = (uint32_t)(count + 1 + count / 32 + (count < 32 ? count / 2 : 0));
-        series->samples = memory_resize(series->samples, series->capacity, sizeof *series->samples);
+    if (count <= series->capacity && count + LEAST_SAMPLES >= series->capacity / 4) {
+        return;
     }
+    millis interval = samples_interval(incoming.count > 1 ? incoming : series_samples(series));
+    size_t usual = interval ? (size_t)(series->retention->history / interval) + 2 : SIZE_MAX;
+    size_t capacity = count > usual ? count + count / 16 : 2 * count < usual ? 2 * count : usual;
+    series->capacity = (uint32_t)capacity;
+    series->samples = memory_resize(series->samples, capacity, sizeof *series->samples);
 }
 
 /* Counts the incoming samples that would change the series, and finds the earliest of them. */
@@ -155,12 +174,12 @@ millis series_merge(struct series *series, struct samples incoming, millis now)
     }
     if (series->count + added > series->capacity) {
         trim(series, time_min(horizon, incoming.items[0].time));
-        fit(series, series->count + added);
+        fit(series, series->count + added, incoming);
     }
     interleave(series, incoming, added);
     if (added > 1) {
         trim(series, horizon);
-        fit(series, series->count);
+        fit(series, series->count, incoming);
     }
     return earliest;
 }

@@ -36,22 +36,10 @@ struct store {
     struct selector up_selector;
 };
 
-static void widen(struct retention *retention, const struct retention *other)
-{
-    retention->history = time_max(retention->history, other->history);
-    retention->ttl = time_max(retention->ttl, other->ttl);
-    retention->max_age = time_max(retention->max_age, other->max_age);
-    retention->linger = time_max(retention->linger, other->linger);
-}
-
 static void subscribe(struct store *store, struct feed *feed, const struct retention *retention)
 {
     feed->retention.store = store;
-    widen(&feed->retention, retention);
-    if (retention->max_age &&
-        (!feed->shortest_max_age || retention->max_age < feed->shortest_max_age)) {
-        feed->shortest_max_age = retention->max_age;
-    }
+    retention_widen(&feed->retention, retention);
 }
 
 struct store *store_new(struct wheel *wheel, size_t series_per_feed)
@@ -95,6 +83,7 @@ struct feed *store_subscribe(struct store *store, const struct selector *selecto
                              struct retention retention, struct subscriber *subscriber)
 {
     struct feed *feed = router_feed(&store->router, selector);
+    retention.shortest_max_age = retention.max_age;
     subscribe(store, feed, &retention);
     subscribe(store, store->router.feeds.items[0], &retention);
     ARRAY_PUSH(&feed->subscribers, subscriber);
@@ -187,7 +176,7 @@ static const struct retention *share_retention(struct store *store, const struct
     }
     struct retention widest = {.store = store};
     ARRAY_EACH(feed, feeds) {
-        widen(&widest, &(*feed)->retention);
+        retention_widen(&widest, &(*feed)->retention);
     }
     ARRAY_EACH(known, &store->shared_retentions) {
         if ((*known)->history == widest.history && (*known)->ttl == widest.ttl &&
@@ -248,8 +237,10 @@ static struct series *create_series(struct store *store, const struct batch_seri
     }
     const struct retention *retention = share_retention(store, feeds);
     millis newest = samples_last(incoming->samples).time;
+    /* A live series may be as late as its max_age; one that has ended has only its ttl. */
+    millis max_age = sample_is_marker(samples_last(incoming->samples)) ? 0 : retention->max_age;
     bool is_late_copy =
-        intake == INTAKE_RECENT && newest + time_max(retention->ttl, retention->max_age) <= now;
+        intake == INTAKE_RECENT && newest + time_max(retention->ttl, max_age) <= now;
     if (is_late_copy || !has_room(store, feeds, now)) {
         return NULL;
     }

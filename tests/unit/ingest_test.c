@@ -251,15 +251,19 @@ TEST(a_target_is_visited_from_when_its_scrape_is_due_until_it_is_given_up)
     assert_true(reads.items[1].since < START);
     assert_int_equal(visits_pace(&bench.visits).shortest, INTERVAL);
 
-    /* The scrape is slow, so it is asked for again; once it is here, the next is awaited. */
+    /* The scrape is slow, so it is asked for again. */
     assert_int_equal(next_visit(&bench, bench.now + SECOND).count, 2);
+    /* A sweep brings its `up` alone, so it is asked for once more, and then the next is awaited. */
     add_scrapes(&bench, "up{instance='a'}", START + INTERVAL);
+    assert_int_equal(next_visit(&bench, bench.now + SECOND).count, 2);
     assert_int_equal(next_visit(&bench, START + 2 * INTERVAL - WHEEL_TICK).count, 0);
     assert_int_equal(next_visit(&bench, bench.now + SECOND).count, 2);
 
     while (bench.now < START + 4 * INTERVAL) {
         next_visit(&bench, START + 4 * INTERVAL);
     }
+    assert_int_equal(next_visit(&bench, bench.now + SECOND).count, 2);
+    store_read(bench.store, store_feeds(bench.store)->items[0], bench.now);
     assert_int_equal(next_visit(&bench, bench.now + 5 * MINUTE).count, 0);
     tear_down(&bench);
 }

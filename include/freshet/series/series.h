@@ -15,7 +15,7 @@ struct target {
     size_t member_count; /* its other series */
     struct timer visit;  /* for whoever reads the upstream; cancelled when the target is freed */
     void *visitor;
-    bool was_visited;
+    millis visited_until; /* also the visitor's; 0 at first */
     char instance[];
 };
 
@@ -24,9 +24,13 @@ struct retention {
     struct store *store;
     millis history; /* how far back samples are kept */
     millis ttl;
-    millis max_age; /* the longest that was set */
-    millis linger;  /* how long windows still need a series that was given up as silent */
+    millis max_age;          /* the longest that was set */
+    millis linger;           /* how long windows still need a series that was given up as silent */
+    millis shortest_max_age; /* that was set, or 0; the store fills it in */
 };
+
+/* Makes it serve the needs of `other` too. */
+void retention_widen(struct retention *retention, const struct retention *other);
 
 struct series {
     struct table_entry entry;

@@ -20,7 +20,6 @@ struct feed {
     const struct selector *selector;
     char *text; /* the selector, spelled the same however it was written */
     struct retention retention;
-    millis shortest_max_age; /* of those that were set, or 0 */
     size_t series_count;
     millis read_at;       /* when it was last known in full; TIME_MIN before that */
     bool is_failing;      /* the last attempt to read it failed, for `failure` */
