@@ -20,7 +20,7 @@ SECTIONS = [module.name for module in pkgutil.iter_modules(sections.__path__)]
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
-    parser.add_argument("--seconds", type=int, default=10, help="of each load (default: 10)")
+    parser.add_argument("--seconds", type=int, default=15, help="of each load (default: 15)")
     parser.add_argument("--interval", type=int, default=15, help="of scrapes, in s (default: 15)")
     parser.add_argument("--peers-only", action="store_true", help="leave freshet out")
     options = parser.parse_args()

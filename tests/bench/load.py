@@ -6,7 +6,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from lab.client import KEDA_HEADERS
 
 CONNECTIONS = 32
 SCRIPT = Path(__file__).with_name("poll.lua")
+
+# The kernel counts CPU time in hundredths of a second.
+LEAST_CPU_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ def saturate(server: Server, upstream: Server, polls: Sequence[Poll], seconds: i
     targets.write_text("".join(f"{stem}=\n" for stem in stems))
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=3s", f"-s{SCRIPT}"]
     command += [f"-H{name}: {value}" for name, value in KEDA_HEADERS.items()]
-    command += [server.url, "--", str(targets)]
+    scheme = "https" if server.tls else "http"
+    command += [f"{scheme}://{server.address}", "--", str(targets)]
 
     checks = 0
     choose = random.Random(1).choice
@@ -95,3 +99,14 @@ def pace(server: Server, polls: Sequence[Poll], per_second: int, seconds: int) -
         for index in range(per_second * seconds):
             time.sleep(max(0, began + index / per_second - time.monotonic()))
             polls[index % len(polls)].check(client)
+
+
+def cpu_ms(server: Server, action: Callable[[int], object]) -> float:
+    """Of one action. Each is given a new number, with which to avoid caches."""
+    action(0)  # what is computed once after a write would weigh more on fewer repeats
+    began = server.cpu_seconds()
+    count = 0
+    while (spent := server.cpu_seconds() - began) < LEAST_CPU_SECONDS:
+        count += 1
+        action(count)
+    return 1000 * spent / count

@@ -1,11 +1,11 @@
 """How time and memory grow with ten times the series, the groups and the query."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from lab import Freshet, writes
+from lab import writes
 
-from ..load import progress
+from ..load import cpu_ms, progress
 from ..pushing import push, receiver
 from ..stage import Stage
 from ..table import Table, ratio
@@ -13,20 +13,6 @@ from ..table import Table, ratio
 USUAL_SERIES = 100_000
 USUAL_GROUPS = 10_000
 USUAL_TERMS = 90
-
-# The kernel counts CPU time in hundredths of a second.
-LEAST_CPU_SECONDS = 0.5
-
-
-def cpu_ms(freshet: Freshet, action: Callable[[int], object]) -> float:
-    """Of one action. Each is given a new number, with which to avoid caches."""
-    action(0)  # what is computed once after a write would weigh more on fewer repeats
-    began = freshet.cpu_seconds()
-    count = 0
-    while (spent := freshet.cpu_seconds() - began) < LEAST_CPU_SECONDS:
-        count += 1
-        action(count)
-    return 1000 * spent / count
 
 
 def measure(stage: Stage, scale: int) -> dict[str, float]:
