@@ -49,6 +49,10 @@ def requests() -> Iterator[tuple[str, Request, Request | None]]:
     yield "the status page's data", get("/api/v1/overview"), None
 
 
+def cost_of(server: Server, request: Request) -> float:
+    return cpu_ms(server, lambda _: request(server))
+
+
 def run(stage: Stage) -> Iterator[Table]:
     if not stage.has_freshet:
         return
@@ -57,8 +61,8 @@ def run(stage: Stage) -> Iterator[Table]:
         with crowd(stage, count, 10) as many:
             with closing(stage.lab.freshet(many.prometheus, signals=[PLAIN_SIGNAL])) as freshet:
                 for name, ours, theirs in requests():
-                    cost = cpu_ms(freshet, lambda _: ours(freshet))
-                    peer = theirs and cpu_ms(many.prometheus, lambda _: theirs(many.prometheus))
+                    cost = cost_of(freshet, ours)
+                    peer = theirs and cost_of(many.prometheus, theirs)
                     rows.setdefault(name, []).extend([cost, ratio(cost, peer) if peer else ""])
     table = Table(
         "Other requests: CPU for one, on a new connection",

@@ -43,7 +43,7 @@ def run(stage: Stage) -> Iterator[Table]:
         versus = ratio(cost.cpu_us, cache.cpu_us)
         table.add(shape, cost.cpu_us, versus, cost.p99_ms, own, theirs - idle)
 
-    plain = {"signals": [PLAIN_SIGNAL]}
+    plain: Config = {"signals": [PLAIN_SIGNAL]}
     load = polls("plain{}")
     progress("measuring Prometheus idle")
     [idle] = cpu_rates(stage.prometheus)
@@ -53,11 +53,12 @@ def run(stage: Stage) -> Iterator[Table]:
     ]
     by_name = [replace(poll, query=f"s{group}") for group, poll in enumerate(load)]
     whole = [Poll("plain", sum(poll.value for poll in load))]
-    for shape, config, asked in [
+    shapes: list[tuple[str, Config, list[Poll]]] = [
         ("1,000 separate signals", {"signals": separate}, by_name),
         ("one group", {"signals": [{**PLAIN_SIGNAL, "by": []}]}, whole),
         ("read by the query API", {**plain, "upstream": {"protocol": "query"}}, load),
-    ]:
+    ]
+    for shape, config, asked in shapes:
         add(shape, stage.prometheus, idle, config, asked)
     with crowd(stage, 10 * GROUPS, 10 * GROUPS) as many:
         [idle] = cpu_rates(many.prometheus)
@@ -65,7 +66,7 @@ def run(stage: Stage) -> Iterator[Table]:
         add("a target for each series", many.prometheus, idle, plain, tens)
 
     authority = Authority(stage.lab.folder, "bench")
-    secured = {**plain, "server": {"tls_config": asdict(authority.issue("freshet"))}}
+    secured: Config = {**plain, "server": {"tls_config": asdict(authority.issue("freshet"))}}
     freshet = stage.lab.freshet(stage.prometheus, config=secured, tls=authority.trust())
     with closing(freshet):
         cost = stage.measure("freshet over TLS", freshet, load)
