@@ -104,6 +104,15 @@ static bool is_passed_over(const struct condition *condition, struct samples ups
            !samples_is_gap(samples_last(scrapes).time - before.time, samples_interval(ups));
 }
 
+static millis down_since(struct samples ups)
+{
+    millis since = TIME_MAX;
+    for (size_t i = ups.count; i-- > 0 && ups.items[i].value == 0;) {
+        since = ups.items[i].time;
+    }
+    return since;
+}
+
 static struct condition ended(struct condition condition, millis at, millis ttl)
 {
     condition.state = STATE_GONE;
@@ -140,8 +149,9 @@ struct condition series_condition(const struct series *series, const struct tole
         return ended(condition, ended_before ? marker : left_at, tolerance->ttl);
     }
     if (marker != TIME_MAX && !is_failure(&condition, samples_after(ups, newest), marker)) {
-        /* While its target is down, nobody knows whether it has come back. */
-        millis down_for = condition.target == TARGET_DOWN ? samples_last(ups).time - marker : 0;
+        condition.is_unseen = ups.count > 0 && condition.target == TARGET_DOWN &&
+                              down_since(ups) < marker + tolerance->ttl;
+        millis down_for = condition.is_unseen ? samples_last(ups).time - marker : 0;
         return ended(condition, marker, time_max(down_for, 0) + tolerance->ttl);
     }
 

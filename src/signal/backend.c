@@ -127,6 +127,7 @@ static void blend_slot(struct blend *blend, struct survey *survey, const struct 
     blend->was_nonzero |= source == &sources[ROLE_READY] && was_nonzero(survey, condition);
     if (reading.state == STATE_GONE) {
         remains_add(&blend->remains, &reading.remains);
+        survey->has_unseen |= source == &sources[ROLE_INPUT] && condition->is_unseen;
         blend->residue += reading.residue;
         if (blend->state == STATE_GONE && condition->samples.count > 0) {
             blend->origin = samples_last(condition->samples).time;

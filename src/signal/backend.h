@@ -12,6 +12,7 @@ struct survey {
 
     bool has_fresh;
     bool has_dormant;
+    bool has_unseen;
     millis interval; /* the longest that is known, or 0 */
     millis until;    /* nothing seen changes before then, unless samples arrive */
     struct remains remains;

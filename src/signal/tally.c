@@ -28,7 +28,6 @@ static void add_missing(struct tally *tally, const struct backend *backend)
 static void add_backend(struct tally *tally, const struct backend *backend)
 {
     tally->counts[backend->state]++;
-    tally->has_unseen |= backend->state == STATE_GONE && backend->target == TARGET_DOWN;
     if (backend->state == STATE_MISSING) {
         add_missing(tally, backend);
         return;

@@ -23,7 +23,6 @@ struct tally {
     struct sums estimable;
     double missing_weight;
     double residue;
-    bool has_unseen; /* a backend ended cleanly, but its target has gone down since */
     millis origin;
     millis held_at;    /* the earliest loss among the held */
     millis missing_at; /* the earliest that one of the missing became so, or TIME_MAX if unknown */

@@ -130,7 +130,7 @@ static enum outcome judge_empty(const struct tally *tally)
     if (tally->counts[STATE_NEW] > 0) {
         return OUTCOME_TOO_NEW;
     }
-    if (tally->has_unseen) {
+    if (tally->survey.has_unseen) {
         return OUTCOME_UNSEEN;
     }
     bool is_silent =

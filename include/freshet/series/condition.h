@@ -49,6 +49,7 @@ struct condition {
     millis forgotten_at;   /* unless more is heard of it or its target */
     bool fell_silent;      /* it is gone only because it was missing for longer than the ttl */
     bool left_with_target; /* it is gone only because its target left discovery */
+    bool is_unseen;        /* it ended, but may be back: its target went down within the ttl */
     bool is_passed_over;   /* two good scrapes in a row have come without it */
     millis until;          /* without new samples, all this holds until just before then */
 };
