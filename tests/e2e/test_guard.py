@@ -75,7 +75,7 @@ def test_refusals_are_logged_and_measured_and_end_after_the_ttl(lab, fleet):
     eventually(lambda: freshet.poll(query), is_refused, meanwhile=never_below(20))
     metrics = freshet.metrics()
     assert metrics.value("freshet_guard_coverage_ratio", query=query) == 0.5
-    assert metrics.value("freshet_guard_age_seconds", query=query) >= 0
+    assert metrics.value("freshet_guard_age_seconds", query=query) is None
     for outcome in ("passed", "held", "refused"):
         assert metrics.value("freshet_guard_answers_total", query=query, outcome=outcome) >= 1
     check = [find_program("promtool"), "check", "metrics"]
@@ -83,6 +83,7 @@ def test_refusals_are_logged_and_measured_and_end_after_the_ttl(lab, fleet):
 
     whole = eventually(lambda: freshet.poll(query), is_passed, meanwhile=is_refused)
     assert (whole.value, coverage(whole)) == (10, 1)
+    assert freshet.metrics().value("freshet_guard_age_seconds", query=query) >= 0
     started, ended = (line for line in freshet.log.splitlines() if "refusal" in line)
     assert "refusal started" in started and "queue" in started and "missing" in started
     assert "refusal ended" in ended and "queue" in ended

@@ -8,9 +8,9 @@
 /* A timer, beside what a naive model says of it. */
 struct modelled {
     struct timer timer;
-    bool is_expected;
     millis due;
     int fired;
+    bool is_expected;
 };
 
 static void count_firing(struct timer *timer, millis now)
