@@ -31,12 +31,23 @@ static struct memo *obtain_memo(struct memo **memo)
     return *memo;
 }
 
+/* Whether nothing but the states of its series can change it: no range, and no look at the past. */
+static bool is_steady(const struct group *group, const struct verdict *verdict)
+{
+    const uint32_t *counts = verdict->counts;
+    return verdict->outcome == OUTCOME_VALUE && signal_reach(group->signal) == 0 &&
+           counts[STATE_HELD] + counts[STATE_MISSING] + counts[STATE_UNREADY] == 0;
+}
+
 static void recompute(const struct group *group, struct memo *memo, millis time)
 {
     struct answer *answer = &memo->answer;
     verdict_reach(group, (struct moment){.time = time}, &answer->verdict);
     memo->from = time;
-    memo->until = time_min(answer->verdict.until, time_floor(time, BUCKET) + BUCKET);
+    memo->until = answer->verdict.until;
+    if (!is_steady(group, &answer->verdict)) {
+        memo->until = time_min(memo->until, time_floor(time, BUCKET) + BUCKET);
+    }
 
     millis window = group->signal->settings->window;
     if (window && answer->verdict.outcome <= OUTCOME_ABSENT) {
