@@ -110,11 +110,26 @@ static bool has_unclear_length(const struct http_request *request)
     return lengths > 1 || (has_body && http_request_method(request) == HTTP_HEAD);
 }
 
+/* To evhttp, "Content-Length : 5" is some other header, and the body is the next request. */
+static bool has_space_in_name(const struct http_request *request)
+{
+    const struct evkeyval *header;
+    TAILQ_FOREACH(header, evhttp_request_get_input_headers(request->parsed), next) {
+        if (strpbrk(header->key, " \t\v\f")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool check_framing(const struct peer *peer, struct error *error)
 {
     /* evhttp adds trailers to the headers, where they would get past a proxy in front of us. */
     if (!peer->head.is_complete || peer->request.parsed->headers_size != peer->head.text_size) {
         return FAIL(error, ERROR_INVALID, "trailers, and NUL bytes in headers, are not accepted");
+    }
+    if (has_space_in_name(&peer->request)) {
+        return FAIL(error, ERROR_INVALID, "a header has white space in or after its name");
     }
     return !has_unclear_length(&peer->request) ||
            FAIL(error, ERROR_INVALID, "the length of the request's body is ambiguous");

@@ -246,6 +246,7 @@ TEST(bad_requests_are_refused_in_the_shape_of_prometheus)
         {"nonsense\r\n\r\n", " 400 "},
         {"BREW / HTTP/1.1\r\n\r\n", " 400 "},
         {"POST / HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: 5\r\n\r\nGET /", " 400 "},
+        {"POST / HTTP/1.1\r\nContent-Length : 5\r\n\r\nGET /", " 400 "},
         {"HEAD / HTTP/1.1\r\nContent-Length: 5\r\n\r\nGET /", " 400 "},
         {"POST / HTTP/1.1\r\nContent-Length: 33554433\r\n\r\n", " 413 "},
         {arena_printf(&net.arena, "GET /%s", filler(4 * LIMIT_HEADER_SIZE).data), " 431 "},
