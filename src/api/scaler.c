@@ -14,8 +14,9 @@
 struct scaler_call {
     struct service *service;
     struct grpc_call *call;
+    const struct method *method;
     enum caller caller;
-    struct scaler_request request;
+    struct text metric_name;
     struct trigger trigger;
 };
 
@@ -58,7 +59,7 @@ static void send_metrics(void *context, const struct reply *reply)
     double value;
     if (take_value(call, reply, &value)) {
         struct buffer message = {0};
-        grpc_encode_metric_value(&message, call->request.metric_name, value);
+        grpc_encode_metric_value(&message, call->metric_name, value);
         finish_with(call->call, &message);
     }
 }
@@ -123,6 +124,35 @@ static const struct method *find_method(struct text path)
     return NULL;
 }
 
+/* Decoding can take dozens of times the message's size, which a stream must not keep. */
+static bool read_request(struct scaler_call *call, struct error *error)
+{
+    struct arena scratch = {0};
+    struct scaler_request request;
+    bool is_valid =
+        call->method->decode(&scratch, grpc_call_message(call->call), &request, error) &&
+        trigger_read(&request, &call->trigger, error);
+    if (is_valid) {
+        struct arena *arena = grpc_call_arena(call->call);
+        call->trigger.query = arena_copy(arena, call->trigger.query);
+        call->metric_name = arena_copy(arena, request.metric_name);
+    }
+    arena_free(&scratch);
+    return is_valid;
+}
+
+static void take_request(struct grpc_call *call, void *context)
+{
+    struct scaler_call *own = context;
+    struct error error;
+    own->caller = grpc_call_caller(call, &error);
+    if (own->caller != CALLER_REJECTED && read_request(own, &error)) {
+        own->method->serve(own);
+    } else {
+        grpc_finish(call, &error);
+    }
+}
+
 void scaler_handle(struct grpc_call *call, void *service)
 {
     const struct method *method = find_method(grpc_call_method(call));
@@ -130,15 +160,7 @@ void scaler_handle(struct grpc_call *call, void *service)
         grpc_finish_unimplemented(call);
         return;
     }
-    struct error error;
-    struct arena *arena = grpc_call_arena(call);
-    struct scaler_call *own = arena_alloc(arena, 1, sizeof *own);
-    *own = (struct scaler_call){service, call, .caller = grpc_call_caller(call, &error)};
-    if (own->caller != CALLER_REJECTED &&
-        method->decode(arena, grpc_call_message(call), &own->request, &error) &&
-        trigger_read(&own->request, &own->trigger, &error)) {
-        method->serve(own);
-    } else {
-        grpc_finish(call, &error);
-    }
+    struct scaler_call *own = arena_alloc(grpc_call_arena(call), 1, sizeof *own);
+    *own = (struct scaler_call){service, call, .method = method};
+    grpc_read(call, take_request, own);
 }

@@ -189,6 +189,11 @@ bool gate_check_memory(const struct connection *connection, struct error *error)
            fail_for_memory(error);
 }
 
+bool gate_check_requests(const struct connection *connection, struct error *error)
+{
+    return connection->held <= LIMIT_BUFFERED_BYTES || fail_for_memory(error);
+}
+
 /* How many descriptors callers may have. */
 static size_t claim_descriptors(void)
 {

@@ -48,6 +48,9 @@ void gate_enforce_memory(struct gate *gate);
 /* Fails, and counts that, while the others hold so much that it should be given no more. */
 bool gate_check_memory(const struct connection *connection, struct error *error);
 
+/* Likewise while its own requests hold too much, which only a connection with many at once can. */
+bool gate_check_requests(const struct connection *connection, struct error *error);
+
 /* Moves the clock on, and closes what is overdue. */
 void gate_advance(struct gate *gate, millis elapsed);
 

@@ -6,6 +6,8 @@
 #include "freshet/wire/grpc.h"
 #include "gatekeeper.h"
 
+#define CONTENT_TYPE "application/grpc"
+
 #define STATUS_OK "0"
 #define STATUS_UNIMPLEMENTED "12"
 
@@ -23,7 +25,7 @@ static const char *const statuses[] = {
 };
 
 struct fields {
-    nghttp2_nv items[4];
+    nghttp2_nv items[5];
     size_t count;
 };
 
@@ -33,11 +35,13 @@ static void add_field(struct fields *fields, const char *name, const char *value
         (nghttp2_nv){(uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), 0};
 }
 
-static struct fields reply_head(void)
+static struct fields reply_head(const struct grpc_call *call)
 {
     struct fields fields = {0};
-    add_field(&fields, ":status", "200");
-    add_field(&fields, "content-type", "application/grpc");
+    /* Any other kind of client would take 200 for success. */
+    add_field(&fields, ":status", call->is_foreign ? "415" : "200");
+    add_field(&fields, "content-type", CONTENT_TYPE);
+    add_field(&fields, "grpc-accept-encoding", "identity");
     return fields;
 }
 
@@ -61,6 +65,13 @@ static void tell_handler(struct grpc_call *call)
 static void on_deadline(void *context)
 {
     struct grpc_call *call = context;
+    if (call->stage == CALL_OPEN && !call->is_overflowing) {
+        struct error error;
+        error_format(&error, ERROR_TIMEOUT, "the call's timeout has passed");
+        tell_handler(call);
+        grpc_finish(call, &error);
+        return;
+    }
     stats_count(call->is_overflowing          ? STAT_LIMIT_GRPC_OUTPUT
                 : call->stage == CALL_READING ? STAT_LIMIT_REQUEST_TIME
                                               : STAT_LIMIT_SLOW_READER);
@@ -77,6 +88,7 @@ struct grpc_call *grpc_call_new(struct connection *connection, nghttp2_session *
     call->session = session;
     call->stream = stream;
     call->method = TEXT("");
+    call->timeout = TIME_MAX;
     call->deadline = task_new(connection->gate->loop, on_deadline, call);
     task_after(call->deadline, LIMIT_REQUEST_TIME);
     stats_add(STAT_GRPC_STREAMS, 1);
@@ -124,7 +136,7 @@ static void finish(struct grpc_call *call, const char *status, const char *messa
     if (call->output) {
         nghttp2_session_resume_data(call->session, call->stream);
     } else {
-        struct fields fields = reply_head();
+        struct fields fields = reply_head(call);
         add_status(&fields, call);
         nghttp2_submit_response(call->session, call->stream, fields.items, fields.count, NULL);
     }
@@ -162,7 +174,7 @@ void grpc_send(struct grpc_call *call, struct text messages)
 {
     if (!call->output) {
         call->output = evbuffer_new();
-        struct fields fields = reply_head();
+        struct fields fields = reply_head(call);
         nghttp2_data_provider provider = {.source.ptr = call, .read_callback = read_output};
         nghttp2_submit_response(call->session, call->stream, fields.items, fields.count, &provider);
     }
@@ -176,22 +188,29 @@ void grpc_send(struct grpc_call *call, struct text messages)
     connection_wake(call->connection);
 }
 
-static void hold(struct grpc_call *call, size_t bytes)
+/* Finishes the call if its connection holds too much. */
+static bool hold(struct grpc_call *call, size_t bytes)
 {
     call->held += bytes;
     gate_hold(call->connection, call->connection->held + bytes);
+    struct error error;
+    bool has_room = gate_check_requests(call->connection, &error);
+    if (!has_room) {
+        grpc_finish(call, &error);
+    }
+    return has_room;
 }
 
 void grpc_call_add_header(struct grpc_call *call, struct http_header header)
 {
-    if (call->stage != CALL_READING) {
+    if (call->stage != CALL_READING ||
+        !hold(call, sizeof header + header.name.length + header.value.length)) {
         return;
     }
-    hold(call, sizeof header + header.name.length + header.value.length);
-    if (call->held > LIMIT_HEADER_SIZE || call->headers.count == LIMIT_HEADER_COUNT) {
+    if (call->held > LIMIT_GRPC_METADATA_SIZE || call->headers.count == LIMIT_HEADER_COUNT) {
         struct error error;
         error_format(&error, ERROR_TOO_LARGE, "the metadata exceeds %zu KiB or %d entries",
-                     LIMIT_HEADER_SIZE / KIB, LIMIT_HEADER_COUNT);
+                     LIMIT_GRPC_METADATA_SIZE / KIB, LIMIT_HEADER_COUNT);
         stats_count(STAT_LIMIT_HEADER_SIZE);
         grpc_finish(call, &error);
     } else if (text_is(header.name, ":path")) {
@@ -199,6 +218,31 @@ void grpc_call_add_header(struct grpc_call *call, struct http_header header)
     } else if (!text_starts_with(header.name, ":")) {
         http_headers_add(&call->arena, &call->headers, header);
     }
+}
+
+static bool read_metadata(struct grpc_call *call, struct error *error)
+{
+    if (!text_starts_with(http_headers_get(&call->headers, "content-type"), CONTENT_TYPE)) {
+        call->is_foreign = true;
+        return FAIL(error, ERROR_INVALID, "this port serves only " CONTENT_TYPE);
+    }
+    struct text timeout = http_headers_get(&call->headers, "grpc-timeout");
+    return timeout.length == 0 || grpc_parse_timeout(timeout, &call->timeout, error);
+}
+
+bool grpc_call_begin(struct grpc_call *call)
+{
+    struct error error;
+    if (call->stage == CALL_READING && !read_metadata(call, &error)) {
+        grpc_finish(call, &error);
+    }
+    return call->stage == CALL_READING;
+}
+
+void grpc_read(struct grpc_call *call, grpc_handler *take, void *context)
+{
+    call->take = take;
+    call->take_context = context;
 }
 
 /* Fails as soon as the input cannot turn out to be exactly one acceptable message. */
@@ -226,24 +270,28 @@ static void check_input(struct grpc_call *call, bool is_complete)
 
 void grpc_call_add_data(struct grpc_call *call, struct text data)
 {
-    if (call->stage == CALL_READING) {
-        hold(call, data.length);
+    if (call->stage == CALL_READING && hold(call, data.length)) {
         buffer_add(&call->input, data);
         check_input(call, false);
     }
 }
 
-bool grpc_call_open(struct grpc_call *call)
+void grpc_call_open(struct grpc_call *call)
 {
     if (call->stage == CALL_READING) {
         check_input(call, true);
     }
     if (call->stage != CALL_READING) {
-        return false;
+        return;
     }
     task_cancel(call->deadline);
+    if (call->timeout != TIME_MAX) {
+        task_after(call->deadline, call->timeout);
+    }
     call->stage = CALL_OPEN;
-    return true;
+    /* Even a call that is answered at once starts the connection's idle time afresh. */
+    connection_set_phase(call->connection, PHASE_BUSY);
+    call->take(call, call->take_context);
 }
 
 struct text grpc_call_method(const struct grpc_call *call)

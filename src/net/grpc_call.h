@@ -20,7 +20,7 @@ struct grpc_call {
     nghttp2_session *session;
     int32_t stream;
     enum call_stage stage;
-    struct task *deadline; /* for the client, to send its request or to take the reply */
+    struct task *deadline; /* for the request to come, for `timeout`, or for the reply to go */
     struct arena arena;
     size_t held;
 
@@ -28,12 +28,16 @@ struct grpc_call {
     struct http_headers headers;
     struct buffer input;
     struct text message;
+    millis timeout; /* TIME_MAX for none */
 
+    grpc_handler *take;
+    void *take_context;
     loop_callback *cancel;
     void *cancel_context;
 
     struct evbuffer *output; /* NULL until the reply has begun */
     bool is_overflowing;
+    bool is_foreign; /* the request is not gRPC */
     const char *status;
     const char *status_message;
 };
@@ -48,7 +52,10 @@ void grpc_call_free(struct grpc_call *call);
 void grpc_call_add_header(struct grpc_call *call, struct http_header header);
 void grpc_call_add_data(struct grpc_call *call, struct text data);
 
-/* The request has ended. True if it is now the handler's. */
-bool grpc_call_open(struct grpc_call *call);
+/* The metadata has ended. True if the handler is to see the call. */
+bool grpc_call_begin(struct grpc_call *call);
+
+/* The request has ended. Hands a sound one to the function that grpc_read() named. */
+void grpc_call_open(struct grpc_call *call);
 
 #endif

@@ -8,6 +8,9 @@
 /* How far nghttp2's frames are taken ahead of the socket. */
 #define OUTPUT_BACKLOG (64 * KIB)
 
+/* The sustained rate. In a burst, a client may cancel every call that it has. */
+#define CANCELS_PER_SECOND 1000
+
 struct grpc_server {
     struct listener listener;
     grpc_handler *handler;
@@ -28,24 +31,28 @@ struct channel {
     bool has_spoken; /* until then TLS may not be ready, and nothing can be sent */
     bool has_frames;
     bool has_said_goodbye;
+    bool is_broken; /* after a fatal error, the session may only be deleted */
 };
 
 static void drop_call(struct channel *channel, struct grpc_call *call)
 {
-    nghttp2_session_set_stream_user_data(channel->session, call->stream, NULL);
     LIST_REMOVE(call, link);
     channel->server->call_count--;
     grpc_call_free(call);
 }
 
+static bool begins_stream(const nghttp2_frame *frame)
+{
+    return frame->hd.type == NGHTTP2_HEADERS && frame->headers.cat == NGHTTP2_HCAT_REQUEST;
+}
+
 static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     struct channel *channel = context;
-    if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) {
+    if (!begins_stream(frame)) {
         return 0;
     }
     struct grpc_call *call = grpc_call_new(channel->connection, session, frame->hd.stream_id);
-    nghttp2_session_set_stream_user_data(session, call->stream, call);
     LIST_INSERT_HEAD(&channel->calls, call, link);
     if (++channel->server->call_count > LIMIT_GRPC_STREAMS) {
         struct error error;
@@ -54,6 +61,8 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
         grpc_finish(call, &error);
         /* The status needs no flow control, so the call need not outlive its headers. */
         drop_call(channel, call);
+    } else {
+        nghttp2_session_set_stream_user_data(session, call->stream, call);
     }
     return 0;
 }
@@ -65,7 +74,8 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     (void)flags;
     (void)context;
     struct grpc_call *call = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
-    if (call) {
+    /* Trailers are no metadata: as such they would get past a proxy in front of us. */
+    if (call && begins_stream(frame)) {
         grpc_call_add_header(call, (struct http_header){{(const char *)name, name_length},
                                                         {(const char *)value, value_length}});
     }
@@ -95,8 +105,11 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     struct channel *channel = context;
     channel->has_frames = true;
     struct grpc_call *call = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
-    if (call && ends_stream(frame) && grpc_call_open(call)) {
+    if (call && begins_stream(frame) && grpc_call_begin(call)) {
         channel->server->handler(call, channel->server->context);
+    }
+    if (call && ends_stream(frame)) {
+        grpc_call_open(call);
     }
     return 0;
 }
@@ -126,8 +139,9 @@ static bool receive(void *owner, struct text input)
 {
     struct channel *channel = owner;
     channel->has_spoken = true;
-    return nghttp2_session_mem_recv(channel->session, (const uint8_t *)input.data, input.length) >=
-           0;
+    channel->is_broken =
+        nghttp2_session_mem_recv(channel->session, (const uint8_t *)input.data, input.length) < 0;
+    return !channel->is_broken;
 }
 
 static bool send_frames(struct channel *channel)
@@ -140,7 +154,8 @@ static bool send_frames(struct channel *channel)
             evbuffer_add(channel->output, data, (size_t)length);
         }
     }
-    bool is_sound = length >= 0 && connection_flush(channel->connection);
+    channel->is_broken = length < 0;
+    bool is_sound = !channel->is_broken && connection_flush(channel->connection);
     if (length > 0) {
         connection_wake(channel->connection);
     }
@@ -185,7 +200,8 @@ static bool serve(void *owner)
 static void close_channel(void *owner, const struct error *limit)
 {
     struct channel *channel = owner;
-    if (channel->has_frames && channel->connection->listed != PHASE_CLOSING) {
+    if (channel->has_frames && !channel->is_broken &&
+        channel->connection->listed != PHASE_CLOSING) {
         nghttp2_session_terminate_session(channel->session,
                                           limit ? NGHTTP2_ENHANCE_YOUR_CALM : NGHTTP2_NO_ERROR);
         send_frames(channel);
@@ -210,7 +226,7 @@ static void on_accept(struct evconnlistener *socket, int descriptor, struct sock
     static const struct connection_protocol protocol = {"h2", receive, serve, close_channel};
     static const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, LIMIT_GRPC_CONNECTION_STREAMS},
-        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, LIMIT_HEADER_SIZE},
+        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, LIMIT_GRPC_METADATA_SIZE},
     };
     struct grpc_server *server = context;
     struct channel *channel = memory_new(1, sizeof *channel);
@@ -241,6 +257,8 @@ static void set_up_nghttp2(struct grpc_server *server)
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close);
     /* It would keep closed streams for the sake of priorities, which gRPC does not use. */
     nghttp2_option_set_no_closed_streams(server->options, 1);
+    nghttp2_option_set_stream_reset_rate_limit(server->options, LIMIT_GRPC_CONNECTION_STREAMS,
+                                               CANCELS_PER_SECOND);
 }
 
 struct grpc_server *grpc_server_new(struct gate *gate, const struct address *address,

@@ -1,12 +1,15 @@
 #include "freshet/wire/grpc.h"
 
 #include "externalscaler.pb-c.h"
+#include "freshet/base/memory.h"
 #include "message.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <math.h>
 
 #define FLAG_COMPRESSED 1
+#define MOST_TIMEOUT_DIGITS 8
 
 bool grpc_next_message(struct text received, size_t max_size, struct text *message, size_t *size,
                        struct error *error)
@@ -33,6 +36,32 @@ bool grpc_next_message(struct text received, size_t max_size, struct text *messa
         *size = GRPC_PREFIX_SIZE + length;
     }
     return true;
+}
+
+bool grpc_parse_timeout(struct text value, millis *timeout, struct error *error)
+{
+    static const struct {
+        char letter;
+        millis times;
+        millis parts;
+    } units[] = {
+        {'H', HOUR, 1}, {'M', MINUTE, 1}, {'S', SECOND, 1},
+        {'m', 1, 1},    {'u', 1, 1000},   {'n', 1, 1000000},
+    };
+    millis count = 0;
+    size_t digits = 0;
+    while (digits < value.length && digits < MOST_TIMEOUT_DIGITS &&
+           isdigit((unsigned char)value.data[digits])) {
+        count = 10 * count + (value.data[digits++] - '0');
+    }
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (digits > 0 && digits + 1 == value.length && value.data[digits] == units[i].letter) {
+            *timeout = (count * units[i].times + units[i].parts - 1) / units[i].parts;
+            return true;
+        }
+    }
+    return FAIL(error, ERROR_INVALID, "grpc-timeout must be up to %d digits and a unit, such as 3S",
+                MOST_TIMEOUT_DIGITS);
 }
 
 static bool copy_text(struct arena *arena, ProtobufCBinaryData bytes, struct text *text,

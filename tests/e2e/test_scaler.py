@@ -258,6 +258,29 @@ def test_tls_tenants_and_lending_are_as_over_http(lab, connect):
         assert failure(next, other.stream(query=query)).startswith("PERMISSION_DENIED")
 
 
+def test_a_stream_keeps_no_more_than_its_request(lab, fleet):
+    class Padded(Scaler):
+        """Adds 240 kB of unknown fields, which take about 9 MB to decode."""
+
+        def _object(self, metadata):
+            request = super()._object(metadata)
+            request.MergeFromString(b"\x78\x00" * 120_000)
+            return request
+
+    equal_pods(fleet)
+    freshet = lab.freshet(
+        lab.prometheus(fleet), signals=[signal(max_age="5m")], flags=grpc_flags()
+    )
+    with closing(Padded(freshet)) as scaler:
+        # These also fill the sanitizer's store of freed memory.
+        await_outcome(scaler, "total", 30)
+        assert [scaler.outcome("total") for _ in range(40)] == [30] * 40
+        before = freshet.resident_bytes()
+        streams = [scaler.stream(300, query="total") for _ in range(40)]
+        assert all(next(each) for each in streams)
+        assert freshet.resident_bytes() - before < len(streams) * 3_000_000
+
+
 def test_the_stream_limit_leaves_room_for_polls(lab, fleet, connect):
     pod = fleet.add("pod", {"queue": 0})
     freshet = lab.freshet(

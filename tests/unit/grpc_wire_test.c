@@ -37,6 +37,30 @@ TEST(a_bad_prefix_is_refused_at_once)
     assert_error(&error, ERROR_INVALID, "flag");
 }
 
+TEST(a_timeout_is_digits_and_a_unit)
+{
+    const struct {
+        const char *value;
+        millis timeout;
+    } cases[] = {
+        {"99999999H", 99999999 * HOUR},
+        {"2M", 2 * MINUTE},
+        {"3S", 3 * SECOND},
+        {"0m", 0},
+        {"1001u", 2},
+        {"2000000n", 2},
+    };
+    millis timeout;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_true(grpc_parse_timeout(text_of(cases[i].value), &timeout, &error));
+        assert_int_equal(timeout, cases[i].timeout);
+    }
+    const char *const bad[] = {"", "S", "3", "3s", "-3S", "3SS", "123456789S"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        assert_false(grpc_parse_timeout(text_of(bad[i]), &timeout, &error));
+    }
+}
+
 TEST(requests_become_plain_texts)
 {
     const struct text message = TEXT("\n\x18"
@@ -83,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_is_given_only_when_whole),
         cmocka_unit_test(a_bad_prefix_is_refused_at_once),
+        cmocka_unit_test(a_timeout_is_digits_and_a_unit),
         cmocka_unit_test(requests_become_plain_texts),
         cmocka_unit_test(responses_have_both_forms_of_a_number),
     };

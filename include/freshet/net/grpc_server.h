@@ -1,7 +1,9 @@
 /*
- * A gRPC server for calls with one request message. The handler owns each call until it ends, at
- * once or later, in exactly one way: grpc_finish(), grpc_finish_unimplemented(), or the cancel
- * callback. The call and everything borrowed from it are gone after that.
+ * A gRPC server for calls with one request message. The handler gets each call as soon as its
+ * metadata has come, and at once either finishes it or calls grpc_read(). A call that has been read
+ * is the handler's until it ends, at once or later, in exactly one way: grpc_finish(),
+ * grpc_finish_unimplemented(), or the cancel callback. The call and everything borrowed from it are
+ * gone after that.
  */
 #ifndef FRESHET_NET_GRPC_SERVER_H
 #define FRESHET_NET_GRPC_SERVER_H
@@ -24,7 +26,10 @@ uint16_t grpc_server_port(const struct grpc_server *server);
 /* Such as "/externalscaler.ExternalScaler/IsActive". */
 struct text grpc_call_method(const struct grpc_call *call);
 
-/* Without its prefix. */
+/* Has `take` called when the whole request has come. If it is bad or never does, nothing is. */
+void grpc_read(struct grpc_call *call, grpc_handler *take, void *context);
+
+/* Without its prefix. Only for a call that has been read. */
 struct text grpc_call_message(const struct grpc_call *call);
 
 /* Without the pseudo-headers. */
@@ -37,8 +42,9 @@ enum caller grpc_call_caller(struct grpc_call *call, struct error *error);
 struct arena *grpc_call_arena(struct grpc_call *call);
 
 /*
- * A handler that returns with its call open must set this. It is called when the client has left
- * or was dropped, never from within a function of this header, and must not use the call.
+ * A `take` that returns with its call open must set this. It is called when the client has left or
+ * was dropped, or its timeout has passed; never from within a function of this header. It must not
+ * use the call.
  */
 void grpc_on_cancel(struct grpc_call *call, loop_callback *cancel, void *context);
 

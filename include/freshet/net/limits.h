@@ -42,6 +42,9 @@
 #define LIMIT_GRPC_CONNECTION_STREAMS LIMIT_GRPC_STREAMS
 #define LIMIT_GRPC_MESSAGE_SIZE (256 * KIB)
 
+/* nghttp2 ends the whole connection over a longer value, so clients are told to send no more. */
+#define LIMIT_GRPC_METADATA_SIZE (64 * KIB)
+
 /* Messages of one call that its client has not taken yet. */
 #define LIMIT_GRPC_OUTPUT (64 * KIB)
 

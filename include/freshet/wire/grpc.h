@@ -2,6 +2,7 @@
 #ifndef FRESHET_WIRE_GRPC_H
 #define FRESHET_WIRE_GRPC_H
 
+#include "freshet/base/time.h"
 #include "freshet/series/labels.h"
 
 #define GRPC_PREFIX_SIZE 5
@@ -14,6 +15,9 @@
  */
 bool grpc_next_message(struct text received, size_t max_size, struct text *message, size_t *size,
                        struct error *error);
+
+/* The value of a grpc-timeout header, rounded up. */
+bool grpc_parse_timeout(struct text value, millis *timeout, struct error *error);
 
 /* Every text is UTF-8, lives in the arena and is followed by a NUL. */
 struct scaler_request {
