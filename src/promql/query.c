@@ -16,7 +16,6 @@ static void collect_uses(struct promql_query *query, const struct node *node,
         return;
     }
     around.function = RANGE_NONE;
-    around.subquery_range += node->range;
     if (node->kind == NODE_CALL) {
         around.function = node->call.function->range;
         around.is_inside_absent |= text_starts_with(text_of(node->call.function->name), "absent");

@@ -128,7 +128,7 @@ TEST(uses_tell_how_each_selector_is_read)
         {.range = 90 * SECOND, .function = RANGE_RATE},
         {.range = MINUTE},
         {.range = MINUTE, .is_inside_absent = true},
-        {.subquery_range = HOUR + DAY, .is_shifted = true},
+        {.is_shifted = true},
         {.is_shifted = true, .is_inside_absent = true},
     };
     struct promql_query *query =
@@ -141,7 +141,6 @@ TEST(uses_tell_how_each_selector_is_read)
         assert_int_equal(selector_required(use->selector, LABEL_NAME)->data[0], 'a' + i);
         assert_int_equal(use->range, expected[i].range);
         assert_int_equal(use->function, expected[i].function);
-        assert_int_equal(use->subquery_range, expected[i].subquery_range);
         assert_int_equal(use->is_shifted, expected[i].is_shifted);
         assert_int_equal(use->is_inside_absent, expected[i].is_inside_absent);
     }

@@ -9,7 +9,6 @@
 struct promql_use {
     const struct selector *selector; /* the metric name is a matcher on __name__ */
     millis range;                    /* its own [range], or 0 */
-    millis subquery_range;           /* the sum of the subqueries' ranges around it, or 0 */
     enum range_function function;    /* the one applied directly to its own range, if any */
     bool is_shifted;                 /* offset or @ applies to it, or to a subquery around it */
     bool is_inside_absent;           /* it lies within absent() or absent_over_time() */
