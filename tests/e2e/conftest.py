@@ -8,6 +8,7 @@ import yaml
 
 from commands import ROOT, output
 from lab import Lab
+from workload import equal_pods
 
 DATA = Path(os.environ.get("FRESHET_TEST_DATA", ROOT.parent / "shared" / "data"))
 
@@ -25,6 +26,15 @@ def lab():
 @pytest.fixture
 def fleet(lab):
     return lab.fleet()
+
+
+@pytest.fixture
+def prometheus(lab, fleet):
+    """It has scraped three equal pods."""
+    equal_pods(fleet)
+    server = lab.prometheus(fleet)
+    server.await_value("sum(queue)", 30)
+    return server
 
 
 def forbid_unknown_fields(schema):

@@ -9,7 +9,7 @@ import pytest
 
 from bad_link import BadLink
 from lab import eventually, freshet_program, throughout, writes
-from workload import equal_pods, is_refused, signal
+from workload import is_refused, signal
 
 HOUR = 3600
 
@@ -62,14 +62,6 @@ def await_fresh(freshet):
             lambda now: now.value == 30 and (now.origin or 0) > since and now.age < 4,
             meanwhile=lambda reading: reading.value == 30 or reading.status >= 500,
         )
-
-
-@pytest.fixture
-def prometheus(lab, fleet):
-    equal_pods(fleet)
-    server = lab.prometheus(fleet)
-    server.await_value("sum(queue)", 30)
-    return server
 
 
 def test_steps_of_the_wall_clock_and_a_suspended_process(lab, prometheus):

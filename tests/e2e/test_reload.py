@@ -15,19 +15,11 @@ from bad_link import BadLink, deliver
 from lab import Client, eventually, throughout
 from lab.certificates import Authority
 from lab.ports import HOST
-from workload import equal_pods, is_refused, signal
+from workload import is_refused, signal
 
 # No answer is refused just because a busy machine has kept Prometheus waiting.
 TOTAL = signal(max_age="5m")
 PATIENT = {"query_timeout": "25s", "guard": {"max_age": "5m"}}
-
-
-@pytest.fixture
-def prometheus(lab, fleet):
-    equal_pods(fleet)
-    server = lab.prometheus(fleet)
-    server.await_value("sum(queue)", 30)
-    return server
 
 
 def reloads(freshet, outcome):

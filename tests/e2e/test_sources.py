@@ -9,6 +9,7 @@ import pytest
 
 from lab import eventually, throughout, writes
 from middlebox import Middlebox
+from remote_read import crc32c
 from workload import equal_pods, is_refused, signal
 
 GUARDED = "sum(queue)"
@@ -173,12 +174,7 @@ def chunk_of_unknown_type():
     now = writes.varint(round(time.time() * 1000))
     chunk = b"\x08%b\x10%b\x18\x09%b" % (now, now, writes.field(4, b"\x00\x01new"))
     message = writes.field(1, writes.labels("queue", instance="pod-0") + writes.field(2, chunk))
-    crc = 0xFFFFFFFF
-    for byte in message:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
-    return writes.varint(len(message)) + struct.pack(">I", crc ^ 0xFFFFFFFF) + message
+    return writes.varint(len(message)) + struct.pack(">I", crc32c(message)) + message
 
 
 def test_auto_finds_the_protocol_that_works(lab, fleet):
