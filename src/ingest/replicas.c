@@ -21,7 +21,9 @@
 struct probe {
     struct replicas *replicas;
     struct upstream_call *call;
-    double scrapes; /* NaN if it did not say */
+    double scrapes;      /* NaN if it did not say */
+    millis last_failure; /* the replica's, as last seen */
+    millis settles_at;   /* by the boot clock, so that a step of the wall clock changes nothing */
 };
 
 struct replicas {
@@ -34,6 +36,19 @@ struct replicas {
     struct probe probes[];
 };
 
+/* A probe that is answered with an error counts too, or the two replicas would take turns. */
+static void note_failures(struct replicas *replicas)
+{
+    for (size_t i = 0; i < replicas->count; i++) {
+        struct probe *probe = &replicas->probes[i];
+        millis last_failure = upstream_replica(replicas->reader->upstream, i)->last_failure;
+        if (isnan(probe->scrapes) || last_failure != probe->last_failure) {
+            probe->settles_at = loop_boot_time() + SETTLING_TIME;
+        }
+        probe->last_failure = last_failure;
+    }
+}
+
 static void rank(struct replicas *replicas)
 {
     struct upstream *upstream = replicas->reader->upstream;
@@ -45,11 +60,10 @@ static void rank(struct replicas *replicas)
     bool may_stay = replicas->probes[current].scrapes >= ENOUGH_TO_STAY * most;
     size_t candidates = may_stay ? current : replicas->count;
     for (size_t i = 0; i < candidates && most > 0; i++) {
-        const struct replica_status *status = upstream_replica(upstream, i);
-        bool has_settled = loop_wall_time() >= status->last_failure + SETTLING_TIME;
+        bool has_settled = loop_boot_time() >= replicas->probes[i].settles_at;
         if (replicas->probes[i].scrapes >= ENOUGH_TO_LEAD * most && (has_settled || !may_stay)) {
             LOG_INFO("changing to the first replica with complete data",
-                     log_text("url", status->url));
+                     log_text("url", upstream_replica(upstream, i)->url));
             upstream_set_current(upstream, i);
             return;
         }
@@ -68,6 +82,7 @@ static void take_answer(void *context, struct http_response *response, const str
     probe->call = NULL;
     probe->scrapes = !is_answer ? NAN : summary.has_value ? summary.value : 0;
     if (--replicas->waiting == 0) {
+        note_failures(replicas);
         rank(replicas);
         task_after(replicas->task, PROBE_PERIOD);
         replicas->ranked(replicas->context);

@@ -1,41 +1,15 @@
 """No clock, however wrong, makes an old value look fresh."""
 
-import glob
-import re
-import subprocess
 import time
 
 import pytest
 
 from bad_link import BadLink
-from lab import eventually, freshet_program, throughout, writes
+from false_clock import FalseClock
+from lab import eventually, throughout, writes
 from workload import is_refused, signal
 
 HOUR = 3600
-
-
-class WallClock:
-    """Restarts freshet under libfaketime, which leaves the boot clock alone."""
-
-    def __init__(self, freshet):
-        self.file = freshet.folder / "offset"
-        self.set(0)
-        # AddressSanitizer insists on being the first library.
-        linked = subprocess.run(["ldd", freshet_program()], capture_output=True, text=True).stdout
-        libraries = re.findall(r"/\S*libasan\S*", linked)
-        (faketime,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-        freshet.command[:0] = [
-            "env",
-            f"LD_PRELOAD={':'.join([*libraries, faketime])}",
-            f"FAKETIME_TIMESTAMP_FILE={self.file}",
-            *("FAKETIME_NO_CACHE=1", "DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1"),
-        ]
-        freshet.restart()
-
-    def set(self, offset):
-        draft = self.file.with_suffix(".draft")
-        draft.write_text(f"{offset:+d}\n")
-        draft.replace(self.file)
 
 
 def await_skew(freshet, seconds):
@@ -66,7 +40,7 @@ def await_fresh(freshet):
 
 def test_steps_of_the_wall_clock_and_a_suspended_process(lab, prometheus):
     freshet = lab.freshet(prometheus, signals=[signal()])
-    clock = WallClock(freshet)
+    clock = FalseClock(freshet)
     await_fresh(freshet)
 
     clock.set(-HOUR)
