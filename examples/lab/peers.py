@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,6 +47,12 @@ class Scraper(Server):
         shutil.rmtree(self.folder / "data")
 
 
+def _agent_flag() -> str:
+    """Prometheus 3 has renamed it."""
+    version = subprocess.check_output([find_program("prometheus"), "--version"], text=True)
+    return "--enable-feature=agent" if "version 2." in version else "--agent"
+
+
 class Prometheus(Scraper):
     def __init__(self, folder: Path, core: int | None, is_agent: bool) -> None:
         super().__init__(folder, core)
@@ -55,7 +62,7 @@ class Prometheus(Scraper):
             "--config.file=config.yml",
             f"--web.listen-address={self.address}",
             f"--storage.{'agent' if is_agent else 'tsdb'}.path=data",
-            *(["--enable-feature=agent"] if is_agent else []),
+            *([_agent_flag()] if is_agent else []),
         ]
 
 
