@@ -1,6 +1,8 @@
 #include "fetch_steps.h"
 #include "freshet/wire/remote_read.h"
 
+#define READ_PATH "/api/v1/read"
+
 /* Chunks are whole, so for a shorter range they are larger and cost the upstream more. */
 #define STREAMED_RANGE (6 * MINUTE)
 
@@ -80,6 +82,18 @@ static void take_reply(struct fetch *fetch)
     }
 }
 
+static struct http_headers read_headers(struct arena *arena)
+{
+    struct http_header fixed[] = {
+        {TEXT("Content-Type"), TEXT(REMOTE_READ_CONTENT_TYPE)},
+        {TEXT("Content-Encoding"), TEXT("snappy")},
+        {TEXT("X-Prometheus-Remote-Read-Version"), TEXT(REMOTE_READ_VERSION)},
+    };
+    struct http_headers headers = {0};
+    http_headers_add_all(arena, &headers, &(struct http_headers){fixed, COUNT_OF(fixed), 0});
+    return headers;
+}
+
 void fetch_by_remote_read(struct fetch *fetch)
 {
     struct ARRAY(struct remote_read_query) queries = {0};
@@ -96,12 +110,26 @@ void fetch_by_remote_read(struct fetch *fetch)
     struct buffer body = {0};
     remote_read_encode_request(&body, queries.items, queries.count,
                                fetch->is_streamed ? REMOTE_READ_STREAMED : REMOTE_READ_SAMPLES);
-    struct http_header headers[] = {
-        {TEXT("Content-Type"), TEXT(REMOTE_READ_CONTENT_TYPE)},
-        {TEXT("Content-Encoding"), TEXT("snappy")},
-        {TEXT("X-Prometheus-Remote-Read-Version"), TEXT(REMOTE_READ_VERSION)},
-    };
-    fetch_post(fetch, "/api/v1/read", &(struct http_headers){headers, COUNT_OF(headers), 0},
-               buffer_text(&body), take_reply);
+    const struct http_headers headers = read_headers(&fetch->arena);
+    fetch_post(fetch, READ_PATH, &headers, buffer_text(&body), take_reply);
     buffer_free(&body);
+}
+
+struct upstream_call *fetch_nothing(struct reader *reader, size_t replica, millis timeout,
+                                    const struct http_receiver *receiver, void *context)
+{
+    struct arena arena = {0};
+    struct buffer body = {0};
+    remote_read_encode_request(&body, NULL, 0, REMOTE_READ_SAMPLES);
+    const struct upstream_request request = {
+        .message = {HTTP_POST, TEXT(READ_PATH), read_headers(&arena), arena_take(&arena, &body),
+                    .timeout = timeout, .max_body = 1 << 16},
+        .lane = LANE_OWN,
+        .uses_credentials = true,
+        .is_pinned = true,
+        .replica = replica,
+    };
+    struct upstream_call *call = upstream_send(reader->upstream, &request, receiver, context);
+    arena_free(&arena);
+    return call;
 }

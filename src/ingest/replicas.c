@@ -1,6 +1,7 @@
 #include "freshet/ingest/replicas.h"
 
 #include "freshet/base/memory.h"
+#include "freshet/ingest/fetch.h"
 #include "freshet/net/log.h"
 #include "freshet/wire/query_decode.h"
 
@@ -36,6 +37,11 @@ struct replicas {
     struct probe probes[];
 };
 
+static void unsettle(struct probe *probe)
+{
+    probe->settles_at = loop_boot_time() + SETTLING_TIME;
+}
+
 /* A probe that is answered with an error counts too, or the two replicas would take turns. */
 static void note_failures(struct replicas *replicas)
 {
@@ -43,7 +49,7 @@ static void note_failures(struct replicas *replicas)
         struct probe *probe = &replicas->probes[i];
         millis last_failure = upstream_replica(replicas->reader->upstream, i)->last_failure;
         if (isnan(probe->scrapes) || last_failure != probe->last_failure) {
-            probe->settles_at = loop_boot_time() + SETTLING_TIME;
+            unsettle(probe);
         }
         probe->last_failure = last_failure;
     }
@@ -62,7 +68,8 @@ static void rank(struct replicas *replicas)
     for (size_t i = 0; i < candidates && most > 0; i++) {
         bool has_settled = loop_boot_time() >= replicas->probes[i].settles_at;
         if (replicas->probes[i].scrapes >= ENOUGH_TO_LEAD * most && (has_settled || !may_stay)) {
-            LOG_INFO("changing to the first replica with complete data",
+            LOG_INFO(may_stay ? "returning to an earlier replica"
+                              : "changing to the first replica with complete data",
                      log_text("url", upstream_replica(upstream, i)->url));
             upstream_set_current(upstream, i);
             return;
@@ -70,8 +77,30 @@ static void rank(struct replicas *replicas)
     }
 }
 
+static void end_probe(struct probe *probe)
+{
+    struct replicas *replicas = probe->replicas;
+    probe->call = NULL;
+    if (--replicas->waiting == 0) {
+        note_failures(replicas);
+        rank(replicas);
+        task_after(replicas->task, PROBE_PERIOD);
+        replicas->ranked(replicas->context);
+    }
+}
+
+/* The upstream itself notes silence and a 502 to 504 as failures. */
+static void take_read(void *context, struct http_response *response, const struct error *error)
+{
+    if (!error && response->status == 500) {
+        unsettle(context);
+    }
+    end_probe(context);
+}
+
 static void take_answer(void *context, struct http_response *response, const struct error *error)
 {
+    static const struct http_receiver receiver = {.done = take_read};
     struct probe *probe = context;
     struct replicas *replicas = probe->replicas;
     struct query_summary summary;
@@ -79,13 +108,16 @@ static void take_answer(void *context, struct http_response *response, const str
     bool is_answer = !error && response->status == 200 &&
                      query_decode_summary(buffer_text(&response->body), &summary, &ignored) &&
                      !summary.is_partial;
-    probe->call = NULL;
     probe->scrapes = !is_answer ? NAN : summary.has_value ? summary.value : 0;
-    if (--replicas->waiting == 0) {
-        note_failures(replicas);
-        rank(replicas);
-        task_after(replicas->task, PROBE_PERIOD);
-        replicas->ranked(replicas->context);
+
+    /* Remote reads can hang while queries work, and a return would then stall every signal. */
+    struct reader *reader = replicas->reader;
+    size_t index = (size_t)(probe - replicas->probes);
+    if (is_answer && index < upstream_current(reader->upstream) &&
+        !fetch_uses_query_api(reader, &(struct external_labels){0})) {
+        probe->call = fetch_nothing(reader, index, PROBE_TIMEOUT, &receiver, probe);
+    } else {
+        end_probe(probe);
     }
 }
 

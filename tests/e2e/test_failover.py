@@ -12,6 +12,7 @@ from lab.backfill import backfill
 from workload import equal_pods, signal
 
 READ = "/api/v1/read"
+RETURN = "returning to an earlier replica"
 SETTLING_TIME = 120
 
 
@@ -35,7 +36,7 @@ def current(freshet):
 
 
 def await_comparison(freshet):
-    """With no signal, the probes are the only requests. Of three, two end the same round."""
+    """With no signal, the only requests are probes, of which a comparison has at most three."""
 
     def ended():
         metrics = freshet.metrics()
@@ -45,27 +46,32 @@ def await_comparison(freshet):
         )
 
     before = ended()
-    eventually(ended, lambda count: count >= before + 3 and count % 2 == 0)
+    eventually(ended, lambda count: count >= before + 6)
 
 
 @pytest.mark.parametrize("status", [500, 503])
 def test_the_first_replica_is_taken_back_only_when_it_has_settled(lab, links, status):
     first, second = links
-    first.alter = lambda *_: (status, "text/plain", b"not now")
+    failure = status, "text/plain", b"not now"
+    first.alter = lambda *_: failure
     stepped, aged = both = [lab.freshet(first.url, second.url) for _ in range(2)]
     wall_clock, all_clocks = FalseClock(stepped), FalseClock(aged, moves_all=True)
     eventually(lambda: all(current(each) == second.url for each in both))
 
+    # Time is not enough while its remote reads fail.
+    first.alter = lambda request, _: request.path == READ and failure
+    all_clocks.set(SETTLING_TIME)
+    await_comparison(aged)
+    assert RETURN not in aged.log
+
     # Neither good answers nor a step of the wall clock stand in for the time.
-    failovers = stepped.log.count("failed over")
     first.mend()
     wall_clock.set(2 * SETTLING_TIME)
     await_comparison(stepped)
-    # On a busy machine the second may miss a probe, which is a reason to leave it.
-    assert current(stepped) == second.url or stepped.log.count("failed over") > failovers
+    assert RETURN not in stepped.log
 
-    # For the same reason the first may need to settle more than once.
-    for periods in range(1, 6):
+    # On a busy machine it may miss a probe, and must then settle again.
+    for periods in range(2, 7):
         all_clocks.set(periods * SETTLING_TIME)
         await_comparison(aged)
         if current(aged) == first.url:
@@ -80,7 +86,8 @@ def test_a_history_read_that_hangs_is_abandoned_but_the_next_is_awaited(lab, lin
 
     def hold(link):
         def alter(request, _):
-            if request.path == READ and is_holding:
+            is_probe = int(request.headers.get("Content-Length", 0)) < 10
+            if request.path == READ and not is_probe and is_holding:
                 held.append((link, release := threading.Event()))
                 release.wait()
 

@@ -51,6 +51,10 @@ void fetch_cancel(struct fetch *fetch); /* NULL is allowed */
 /* Whether fetches with these external labels go through the query API at present. */
 bool fetch_uses_query_api(const struct reader *reader, const struct external_labels *externals);
 
+/* A remote read of no series from one replica, only to see whether and how it answers. */
+struct upstream_call *fetch_nothing(struct reader *reader, size_t replica, millis timeout,
+                                    const struct http_receiver *receiver, void *context);
+
 /* A matcher, only for sending, of exactly these values. It sorts them, and drops repeats. */
 struct matcher fetch_any_of(struct arena *arena, struct text name, struct texts *values);
 
