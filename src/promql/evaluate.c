@@ -18,40 +18,8 @@ static bool check_count(struct evaluation *evaluation, size_t count)
                 "the query yields more than %d series; select fewer", PROMQL_MOST_ELEMENTS);
 }
 
-static bool select_vector(struct evaluation *evaluation, const struct node *node,
-                          struct promql_vector *vector)
-{
-    const struct promql_source *source = evaluation->source;
-    *vector = (struct promql_vector){.complete_at = NO_ORIGIN};
-    return source->select(source->context, &node->selector, evaluation->time, evaluation->arena,
-                          vector, evaluation->error) &&
-           check_count(evaluation, vector->elements.count);
-}
-
-static struct items new_items(struct evaluation *evaluation, size_t capacity)
-{
-    return (struct items){arena_alloc(evaluation->arena, capacity, sizeof(struct item)), 0,
-                          capacity};
-}
-
-static bool evaluate_selector(struct evaluation *evaluation, const struct node *node,
-                              struct value *out)
-{
-    struct promql_vector vector;
-    if (!select_vector(evaluation, node, &vector)) {
-        return false;
-    }
-    *out = (struct value){new_items(evaluation, vector.elements.count), vector.absence,
-                          vector.complete_at};
-    ARRAY_EACH(element, &vector.elements) {
-        value_add(evaluation, out,
-                  (struct item){element->labels, element->value, element->evidence, false});
-    }
-    return true;
-}
-
 static bool evaluate_range(struct evaluation *evaluation, const struct node *node,
-                           struct value *out)
+                           struct promql_vector *out)
 {
     const struct promql_source *source = evaluation->source;
     const struct function *function = node->call.function;
@@ -62,19 +30,19 @@ static bool evaluate_range(struct evaluation *evaluation, const struct node *nod
         !check_count(evaluation, matrix.series.count)) {
         return false;
     }
-    *out = (struct value){new_items(evaluation, matrix.series.count), matrix.absence,
-                          matrix.complete_at};
+    *out = (struct promql_vector){.absence = matrix.absence, .complete_at = matrix.complete_at};
+    ARENA_RESERVE(evaluation->arena, &out->elements, matrix.series.count);
     ARRAY_EACH(series, &matrix.series) {
         if (!evaluation_charge(evaluation, series->samples.count * sizeof(struct sample))) {
             return false;
         }
-        struct item item = {series->labels, 0, series->evidence, true};
+        struct element element = {series->labels, 0, series->evidence, true};
         bool has_value = range_apply(function->range, series->samples, evaluation->time,
-                                     selector->range, &item.value);
-        value_filter(evaluation, out, item, has_value);
+                                     selector->range, &element.value);
+        vector_filter(evaluation, out, element, has_value);
     }
     /* Too short a range must not read as "no load". */
-    if (out->items.count == 0 && matrix.series.count > 0 && !out->absence) {
+    if (out->elements.count == 0 && matrix.series.count > 0 && !out->absence) {
         out->absence = arena_printf(
             evaluation->arena, "%s has too few samples in the last %s for %s(); use a longer range",
             labels_describe(evaluation->arena, matrix.series.items[0].labels),
@@ -83,24 +51,28 @@ static bool evaluate_range(struct evaluation *evaluation, const struct node *nod
     return true;
 }
 
-static void negate(const struct value *operand, struct value *out)
+static void negate(const struct promql_vector *operand, struct promql_vector *out)
 {
-    out->items = operand->items;
-    ARRAY_EACH(item, &out->items) {
-        item->value = -item->value;
-        item->drops_name = true;
+    out->elements = operand->elements;
+    ARRAY_EACH(element, &out->elements) {
+        element->value = -element->value;
+        element->drops_name = true;
     }
 }
 
-static bool compute(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                    struct value *out)
+static bool compute(struct evaluation *evaluation, const struct node *node,
+                    struct promql_vector *operands, struct promql_vector *out)
 {
     switch (node->kind) {
     case NODE_NUMBER:
-        value_add(evaluation, out, (struct item){.value = node->number, .evidence = NO_EVIDENCE});
+        vector_add(evaluation, out,
+                   (struct element){.value = node->number, .evidence = NO_EVIDENCE});
         break;
     case NODE_SELECTOR:
-        return node->type == TYPE_RANGE || evaluate_selector(evaluation, node, out);
+        return node->type == TYPE_RANGE ||
+               evaluation->source->select(evaluation->source->context, &node->selector,
+                                          evaluation->time, evaluation->arena, out,
+                                          evaluation->error);
     case NODE_NEGATION:
         negate(&operands[0], out);
         break;
@@ -118,38 +90,41 @@ static bool compute(struct evaluation *evaluation, const struct node *node, stru
 }
 
 /* A string or a range has no value of its own: the function that takes it reads the node. */
-static bool evaluate(struct evaluation *evaluation, const struct node *node, struct value *out)
+static bool evaluate(struct evaluation *evaluation, const struct node *node,
+                     struct promql_vector *out)
 {
-    struct value operands[MOST_EVALUATED_ARGUMENTS] = {0};
-    *out = (struct value){.complete_at = NO_ORIGIN};
+    struct promql_vector operands[MOST_EVALUATED_ARGUMENTS] = {0};
+    *out = (struct promql_vector){.complete_at = NO_ORIGIN};
     for (size_t i = 0; i < node->operands.count; i++) {
         if (!evaluate(evaluation, node->operands.items[i], &operands[i])) {
             return false;
         }
         out->absence = out->absence ? out->absence : operands[i].absence;
-        value_leave_out(out, operands[i].complete_at);
+        vector_leave_out(out, operands[i].complete_at);
     }
-    if (!compute(evaluation, node, operands, out) || !check_count(evaluation, out->items.count)) {
+    if (!compute(evaluation, node, operands, out) ||
+        !check_count(evaluation, out->elements.count)) {
         return false;
     }
     size_t bytes = 0;
-    ARRAY_EACH(item, &out->items) {
-        bytes += sizeof *item + item->labels.packed.length;
+    ARRAY_EACH(element, &out->elements) {
+        bytes += sizeof *element + element->labels.packed.length;
     }
     return evaluation_charge(evaluation, bytes);
 }
 
-static bool drop_names(struct evaluation *evaluation, struct items *items)
+static bool drop_names(struct evaluation *evaluation, struct elements *elements)
 {
     bool has_changed = false;
-    ARRAY_EACH(item, items) {
-        if (item->drops_name && labels_get(item->labels, LABEL_NAME).length > 0) {
-            item->labels = without_name(evaluation, item->labels);
+    ARRAY_EACH(element, elements) {
+        if (element->drops_name && labels_get(element->labels, LABEL_NAME).length > 0) {
+            element->labels = without_name(evaluation, element->labels);
             has_changed = true;
         }
+        element->drops_name = false;
     }
     return !has_changed ||
-           groups_check_distinct(evaluation, items, "only their metric names told them apart");
+           groups_check_distinct(evaluation, elements, "only their metric names told them apart");
 }
 
 bool promql_evaluate(const struct promql_query *query, const struct promql_source *source,
@@ -160,19 +135,5 @@ bool promql_evaluate(const struct promql_query *query, const struct promql_sourc
     if (!promql_check_supported(query, error)) {
         return false;
     }
-    /* The commonest query needs no copy of the source's answer. */
-    if (query->root->kind == NODE_SELECTOR) {
-        return select_vector(&evaluation, query->root, result);
-    }
-    struct value value;
-    if (!evaluate(&evaluation, query->root, &value) || !drop_names(&evaluation, &value.items)) {
-        return false;
-    }
-    size_t count = value.items.count;
-    struct element *elements = arena_alloc(arena, count, sizeof *elements);
-    *result = (struct promql_vector){{elements, count, count}, value.absence, value.complete_at};
-    ARRAY_EACH(item, &value.items) {
-        *elements++ = (struct element){item->labels, item->value, item->evidence};
-    }
-    return true;
+    return evaluate(&evaluation, query->root, result) && drop_names(&evaluation, &result->elements);
 }

@@ -7,8 +7,8 @@
 /* NaN goes last in either direction, and equal values stay in order. */
 static int compare_members(const void *a, const void *b, int direction)
 {
-    const struct item *left = *(const struct item *const *)a;
-    const struct item *right = *(const struct item *const *)b;
+    const struct element *left = *(const struct element *const *)a;
+    const struct element *right = *(const struct element *const *)b;
     int order = direction * COMPARE_NUMBERS(left->value, right->value);
     order = order ? order : (isnan(left->value) != 0) - (isnan(right->value) != 0);
     return order ? order : COMPARE_NUMBERS(left, right);
@@ -99,24 +99,24 @@ static double reduce(enum method method, struct group *group, double parameter)
 
 /* One unknown value leaves every rank unknown, so then all members stay, refused. */
 static void add_ranked(struct evaluation *evaluation, struct group *group, bool is_top,
-                       const struct item *limit, struct value *out)
+                       const struct element *limit, struct promql_vector *out)
 {
     struct evidence evidence = group_result(group, limit, 0).evidence;
     ARRAY_SORT(&group->members, is_top ? compare_falling : compare_rising);
     for (size_t i = 0; i < group->members.count; i++) {
-        struct item item = *group->members.items[i];
-        item.evidence = evidence;
-        value_filter(evaluation, out, item, (double)(i + 1) <= limit->value);
+        struct element element = *group->members.items[i];
+        element.evidence = evidence;
+        vector_filter(evaluation, out, element, (double)(i + 1) <= limit->value);
     }
 }
 
 bool evaluate_aggregation(struct evaluation *evaluation, const struct node *node,
-                          struct value *operands, struct value *out)
+                          struct promql_vector *operands, struct promql_vector *out)
 {
     const struct function *function = node->call.function;
-    const struct item none = {.evidence = NO_EVIDENCE};
+    const struct element none = {.evidence = NO_EVIDENCE};
     bool has_parameter = node->operands.count == 2;
-    const struct item *parameter = has_parameter ? operands[0].items.items : &none;
+    const struct element *parameter = has_parameter ? operands[0].elements.items : &none;
     bool is_ranking = function->method == METHOD_TOPK || function->method == METHOD_BOTTOMK;
     if (is_ranking && isnan(parameter->value) && !parameter->evidence.refusal &&
         !operands[0].absence) {
@@ -124,13 +124,13 @@ bool evaluate_aggregation(struct evaluation *evaluation, const struct node *node
                     function->name);
     }
     struct groups groups =
-        groups_of(evaluation, &operands[has_parameter].items, &node->call.grouping);
+        groups_of(evaluation, &operands[has_parameter].elements, &node->call.grouping);
     ARRAY_EACH(group, &groups.list) {
         if (is_ranking) {
             add_ranked(evaluation, *group, function->method == METHOD_TOPK, parameter, out);
         } else {
             double value = reduce(function->method, *group, parameter->value);
-            value_add(evaluation, out, group_result(*group, parameter, value));
+            vector_add(evaluation, out, group_result(*group, parameter, value));
         }
     }
     groups_free(&groups);

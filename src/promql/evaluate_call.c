@@ -17,52 +17,52 @@ static double round_to(double value, double unit)
 }
 
 static double map_item(const struct evaluation *evaluation, const struct function *function,
-                       const struct item *item, const double *parameters)
+                       const struct element *element, const double *parameters)
 {
     switch (function->method) {
     case METHOD_CLAMP:
-        return clamp(item->value, parameters[0], parameters[1]);
+        return clamp(element->value, parameters[0], parameters[1]);
     case METHOD_CLAMP_MIN:
-        return clamp(item->value, parameters[0], INFINITY);
+        return clamp(element->value, parameters[0], INFINITY);
     case METHOD_CLAMP_MAX:
-        return clamp(item->value, -INFINITY, parameters[0]);
+        return clamp(element->value, -INFINITY, parameters[0]);
     case METHOD_ROUND:
-        return round_to(item->value, parameters[0]);
+        return round_to(element->value, parameters[0]);
     case METHOD_TIMESTAMP:
-        return time_seconds(item->evidence.origin == NO_ORIGIN ? evaluation->time
-                                                               : item->evidence.origin);
+        return time_seconds(element->evidence.origin == NO_ORIGIN ? evaluation->time
+                                                                  : element->evidence.origin);
     default:
-        return function->map(item->value);
+        return function->map(element->value);
     }
 }
 
-/* A function of each item by itself, and of the scalars that follow the vector. */
+/* A function of each element by itself, and of the scalars that follow the vector. */
 static void map_vector(struct evaluation *evaluation, const struct node *node,
-                       const struct value *operands, struct value *out)
+                       const struct promql_vector *operands, struct promql_vector *out)
 {
     const struct function *function = node->call.function;
     double parameters[MOST_EVALUATED_ARGUMENTS] = {1}; /* round()'s default */
     struct evidence evidence = NO_EVIDENCE;
     for (size_t i = 1; i < node->operands.count; i++) {
-        parameters[i - 1] = operands[i].items.items->value;
-        evidence_add(&evidence, &operands[i].items.items->evidence);
+        parameters[i - 1] = operands[i].elements.items->value;
+        evidence_add(&evidence, &operands[i].elements.items->evidence);
     }
     bool admits_none = function->method == METHOD_CLAMP && parameters[0] > parameters[1];
-    value_reuse(out, &operands[0]);
-    ARRAY_EACH(each, &operands[0].items) {
-        struct item item = {each->labels, map_item(evaluation, function, each, parameters),
-                            each->evidence, true};
-        evidence_add(&item.evidence, &evidence);
-        value_filter(evaluation, out, item, !admits_none);
+    vector_reuse(out, &operands[0]);
+    ARRAY_EACH(each, &operands[0].elements) {
+        struct element element = {each->labels, map_item(evaluation, function, each, parameters),
+                                  each->evidence, true};
+        evidence_add(&element.evidence, &evidence);
+        vector_filter(evaluation, out, element, !admits_none);
     }
 }
 
-/* What is known of the vector as a whole: of all its items, or else of its being empty. */
-static struct evidence evidence_of(const struct value *vector)
+/* What is known of the vector as a whole: of all its elements, or else of its being empty. */
+static struct evidence evidence_of(const struct promql_vector *vector)
 {
-    struct evidence evidence = {.origin = vector->items.count ? NO_ORIGIN : vector->complete_at};
-    ARRAY_EACH(item, &vector->items) {
-        evidence_add(&evidence, &item->evidence);
+    struct evidence evidence = {.origin = vector->elements.count ? NO_ORIGIN : vector->complete_at};
+    ARRAY_EACH(element, &vector->elements) {
+        evidence_add(&evidence, &element->evidence);
     }
     return evidence;
 }
@@ -87,22 +87,23 @@ static struct labels implied_labels(struct evaluation *evaluation, const struct 
 }
 
 static void evaluate_absent(struct evaluation *evaluation, const struct node *node,
-                            const struct value *operand, struct value *out)
+                            const struct promql_vector *operand, struct promql_vector *out)
 {
-    struct item item = {implied_labels(evaluation, node->operands.items[0]), 1,
-                        evidence_of(operand), false};
-    value_filter(evaluation, out, item, operand->items.count == 0);
+    struct element element = {implied_labels(evaluation, node->operands.items[0]), 1,
+                              evidence_of(operand), false};
+    vector_filter(evaluation, out, element, operand->elements.count == 0);
     out->absence = NULL;
 }
 
-static struct item scalar_of(const struct value *vector)
+static struct element scalar_of(const struct promql_vector *vector)
 {
-    return (struct item){.value = vector->items.count == 1 ? vector->items.items->value : NAN,
-                         .evidence = evidence_of(vector)};
+    return (struct element){.value =
+                                vector->elements.count == 1 ? vector->elements.items->value : NAN,
+                            .evidence = evidence_of(vector)};
 }
 
-bool evaluate_call(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                   struct value *out)
+bool evaluate_call(struct evaluation *evaluation, const struct node *node,
+                   struct promql_vector *operands, struct promql_vector *out)
 {
     if (node->call.function->is_aggregation) {
         return evaluate_aggregation(evaluation, node, operands, out);
@@ -118,11 +119,12 @@ bool evaluate_call(struct evaluation *evaluation, const struct node *node, struc
         break;
     case METHOD_SCALAR:
     case METHOD_VECTOR:
-        value_add(evaluation, out, scalar_of(&operands[0]));
+        vector_add(evaluation, out, scalar_of(&operands[0]));
         break;
     case METHOD_TIME:
-        value_add(evaluation, out,
-                  (struct item){.value = time_seconds(evaluation->time), .evidence = NO_EVIDENCE});
+        vector_add(
+            evaluation, out,
+            (struct element){.value = time_seconds(evaluation->time), .evidence = NO_EVIDENCE});
         break;
     default:
         map_vector(evaluation, node, operands, out);

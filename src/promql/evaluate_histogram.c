@@ -94,21 +94,22 @@ static double quantile_of(const struct buckets *buckets, double quantile)
            (found->bound - below.bound) * ((rank - below.count) / (found->count - below.count));
 }
 
-void evaluate_histogram_quantile(struct evaluation *evaluation, struct value *operands,
-                                 struct value *out)
+void evaluate_histogram_quantile(struct evaluation *evaluation, struct promql_vector *operands,
+                                 struct promql_vector *out)
 {
     struct text bound = LABEL_BOUND;
     const struct grouping histogram = {{&bound, 1, 1}, .is_without = true, .keeps_name = true};
-    const struct item *quantile = operands[0].items.items;
-    struct groups groups = groups_of(evaluation, &operands[1].items, &histogram);
+    const struct element *quantile = operands[0].elements.items;
+    struct groups groups = groups_of(evaluation, &operands[1].elements, &histogram);
     ARRAY_EACH(group, &groups.list) {
         struct buckets buckets = buckets_of(evaluation, *group);
-        struct item item = group_result(*group, quantile, quantile_of(&buckets, quantile->value));
-        item.drops_name = true;
-        value_filter(evaluation, out, item, buckets.count > 0);
+        struct element element =
+            group_result(*group, quantile, quantile_of(&buckets, quantile->value));
+        element.drops_name = true;
+        vector_filter(evaluation, out, element, buckets.count > 0);
     }
     /* A sum that forgot `le` must not read as "no latency". */
-    if (out->items.count == 0 && groups.list.count > 0 && !out->absence) {
+    if (out->elements.count == 0 && groups.list.count > 0 && !out->absence) {
         out->absence = "histogram_quantile() was given no series with an \"le\" label; keep that "
                        "label in the signal's and the query's \"by\"";
     }

@@ -46,11 +46,11 @@ static bool expand(struct buffer *out, struct text template, const struct regex 
 }
 
 static bool replace(struct evaluation *evaluation, const struct node *node, struct buffer *scratch,
-                    struct item *item)
+                    struct element *element)
 {
     struct text target = node->operands.items[1]->string;
     struct text template = node->operands.items[2]->string;
-    struct text subject = labels_get(item->labels, node->operands.items[3]->string);
+    struct text subject = labels_get(element->labels, node->operands.items[3]->string);
     bool matches;
     if (!regex_match_within(node->call.regex, subject, &evaluation->regex_steps_left, &matches,
                             evaluation->error)) {
@@ -62,23 +62,23 @@ static bool replace(struct evaluation *evaluation, const struct node *node, stru
     if (!expand(scratch, template, node->call.regex, subject, evaluation->error)) {
         return false;
     }
-    item->labels = labels_set(evaluation->arena, item->labels, target, buffer_text(scratch));
-    item->drops_name &= !text_equal(target, LABEL_NAME);
+    element->labels = labels_set(evaluation->arena, element->labels, target, buffer_text(scratch));
+    element->drops_name &= !text_equal(target, LABEL_NAME);
     /* Each byte of the template may cost a look-up, though it adds nothing to the labels. */
     return evaluation_charge(evaluation,
-                             item->labels.packed.length + template.length * sizeof(struct text));
+                             element->labels.packed.length + template.length * sizeof(struct text));
 }
 
 bool evaluate_label_replace(struct evaluation *evaluation, const struct node *node,
-                            struct value *operands, struct value *out)
+                            struct promql_vector *operands, struct promql_vector *out)
 {
     struct buffer scratch = {0};
     bool is_replaced = true;
-    out->items = operands[0].items;
-    for (size_t i = 0; i < out->items.count && is_replaced; i++) {
-        is_replaced = replace(evaluation, node, &scratch, &out->items.items[i]);
+    out->elements = operands[0].elements;
+    for (size_t i = 0; i < out->elements.count && is_replaced; i++) {
+        is_replaced = replace(evaluation, node, &scratch, &out->elements.items[i]);
     }
     buffer_free(&scratch);
-    return is_replaced &&
-           groups_check_distinct(evaluation, &out->items, "label_replace() must keep them apart");
+    return is_replaced && groups_check_distinct(evaluation, &out->elements,
+                                                "label_replace() must keep them apart");
 }

@@ -1,21 +1,22 @@
 /* The set operators: and, or, unless. */
 #include "groups.h"
 
-/* For an item that is there only because `other` has no match for it. */
-static struct item resting_on_lack(struct item item, const struct value *other)
+/* For an element that is there only because `other` has no match for it. */
+static struct element resting_on_lack(struct element element, const struct promql_vector *other)
 {
-    item.evidence.origin = time_min(item.evidence.origin, other->complete_at);
-    return item;
+    element.evidence.origin = time_min(element.evidence.origin, other->complete_at);
+    return element;
 }
 
 static void unite(struct evaluation *evaluation, const struct grouping *matching,
-                  const struct value *left, const struct value *right, struct value *out)
+                  const struct promql_vector *left, const struct promql_vector *right,
+                  struct promql_vector *out)
 {
-    struct groups taken = groups_of(evaluation, &left->items, matching);
-    out->items = left->items;
-    ARRAY_EACH(item, &right->items) {
-        if (!groups_find(&taken, item->labels)) {
-            value_add(evaluation, out, resting_on_lack(*item, left));
+    struct groups taken = groups_of(evaluation, &left->elements, matching);
+    out->elements = left->elements;
+    ARRAY_EACH(element, &right->elements) {
+        if (!groups_find(&taken, element->labels)) {
+            vector_add(evaluation, out, resting_on_lack(*element, left));
         }
     }
     groups_free(&taken);
@@ -23,30 +24,31 @@ static void unite(struct evaluation *evaluation, const struct grouping *matching
 }
 
 static void sift(struct evaluation *evaluation, const struct binary *binary,
-                 const struct value *left, const struct value *right, struct value *out)
+                 const struct promql_vector *left, const struct promql_vector *right,
+                 struct promql_vector *out)
 {
     bool wants_match = binary->operation->kind == OPERATOR_AND;
-    struct groups matches = groups_of(evaluation, &right->items, &binary->matching);
-    value_reuse(out, left);
-    ARRAY_EACH(each, &left->items) {
+    struct groups matches = groups_of(evaluation, &right->elements, &binary->matching);
+    vector_reuse(out, left);
+    ARRAY_EACH(each, &left->elements) {
         const struct group *match = groups_find(&matches, each->labels);
-        struct item item = *each;
+        struct element element = *each;
         if (!match) {
             if (!wants_match) {
-                value_add(evaluation, out, resting_on_lack(item, right));
+                vector_add(evaluation, out, resting_on_lack(element, right));
             }
         } else if (wants_match || match->evidence.refusal) {
-            evidence_add(&item.evidence, &match->evidence);
-            value_add(evaluation, out, item);
+            evidence_add(&element.evidence, &match->evidence);
+            vector_add(evaluation, out, element);
         } else {
-            value_leave_out(out, match->evidence.origin);
+            vector_leave_out(out, match->evidence.origin);
         }
     }
     groups_free(&matches);
 }
 
-void evaluate_set(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                  struct value *out)
+void evaluate_set(struct evaluation *evaluation, const struct node *node,
+                  struct promql_vector *operands, struct promql_vector *out)
 {
     if (node->binary.operation->kind == OPERATOR_OR) {
         unite(evaluation, &node->binary.matching, &operands[0], &operands[1], out);

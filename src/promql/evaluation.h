@@ -1,4 +1,4 @@
-/* What the parts of the evaluator share. */
+/* What the parts of the evaluator share. A scalar is a vector of one element without labels. */
 #ifndef FRESHET_PROMQL_EVALUATION_H
 #define FRESHET_PROMQL_EVALUATION_H
 
@@ -6,23 +6,6 @@
 #include "tree.h"
 
 #define NO_EVIDENCE ((struct evidence){.origin = NO_ORIGIN})
-
-/* An element on its way to the result. */
-struct item {
-    struct labels labels;
-    double value;
-    struct evidence evidence;
-    bool drops_name; /* at the very end, so that no step before has to copy the labels */
-};
-
-struct items ARRAY(struct item);
-
-/* A vector; or a scalar, which is one item without labels. */
-struct value {
-    struct items items;
-    const char *absence; /* both as in a promql_vector */
-    millis complete_at;
-};
 
 struct evaluation {
     const struct promql_source *source;
@@ -34,53 +17,53 @@ struct evaluation {
 };
 
 /*
- * Each of these computes one node. It may use up the operands. `out` comes without items, but with
- * the operands' absence and their oldest complete_at.
+ * Each of these computes one node. It may use up the operands. `out` comes without elements, but
+ * with the operands' absence and their oldest complete_at.
  */
-bool evaluate_binary(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                     struct value *out);
-void evaluate_set(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                  struct value *out);
-bool evaluate_call(struct evaluation *evaluation, const struct node *node, struct value *operands,
-                   struct value *out);
+bool evaluate_binary(struct evaluation *evaluation, const struct node *node,
+                     struct promql_vector *operands, struct promql_vector *out);
+void evaluate_set(struct evaluation *evaluation, const struct node *node,
+                  struct promql_vector *operands, struct promql_vector *out);
+bool evaluate_call(struct evaluation *evaluation, const struct node *node,
+                   struct promql_vector *operands, struct promql_vector *out);
 bool evaluate_aggregation(struct evaluation *evaluation, const struct node *node,
-                          struct value *operands, struct value *out);
+                          struct promql_vector *operands, struct promql_vector *out);
 bool evaluate_label_replace(struct evaluation *evaluation, const struct node *node,
-                            struct value *operands, struct value *out);
-void evaluate_histogram_quantile(struct evaluation *evaluation, struct value *operands,
-                                 struct value *out);
+                            struct promql_vector *operands, struct promql_vector *out);
+void evaluate_histogram_quantile(struct evaluation *evaluation, struct promql_vector *operands,
+                                 struct promql_vector *out);
 
 /* Counts memory that the query has gone through, and fails past the limit. */
 bool evaluation_charge(struct evaluation *evaluation, size_t bytes);
 
-static inline void value_add(struct evaluation *evaluation, struct value *value, struct item item)
+static inline void vector_add(struct evaluation *evaluation, struct promql_vector *vector,
+                              struct element element)
 {
-    ARENA_PUSH(evaluation->arena, &value->items, item);
+    ARENA_PUSH(evaluation->arena, &vector->elements, element);
 }
 
-/* Records that something is not in the value, as far as was known at `origin`. */
-static inline void value_leave_out(struct value *value, millis origin)
+/* Records that something is not in the vector, as far as was known at `origin`. */
+static inline void vector_leave_out(struct promql_vector *vector, millis origin)
 {
-    value->complete_at = time_min(value->complete_at, origin);
+    vector->complete_at = time_min(vector->complete_at, origin);
 }
 
-/* Keeps an item that passed a filter, or of which nobody can tell. */
-static inline void value_filter(struct evaluation *evaluation, struct value *value,
-                                struct item item, bool passes)
+/* Keeps an element that passed a filter, or of which nobody can tell. */
+static inline void vector_filter(struct evaluation *evaluation, struct promql_vector *vector,
+                                 struct element element, bool passes)
 {
-    if (passes || item.evidence.refusal) {
-        value_add(evaluation, value, item);
+    if (passes || element.evidence.refusal) {
+        vector_add(evaluation, vector, element);
     } else {
-        value_leave_out(value, item.evidence.origin);
+        vector_leave_out(vector, element.evidence.origin);
     }
 }
 
-/* Takes over the operand's array, so that value_add() can refill it from the start as it is read.
- */
-static inline void value_reuse(struct value *value, const struct value *operand)
+/* Takes over the operand's array, which vector_add() refills from the start as it is read. */
+static inline void vector_reuse(struct promql_vector *vector, const struct promql_vector *operand)
 {
-    value->items = operand->items;
-    value->items.count = 0;
+    vector->elements = operand->elements;
+    vector->elements.count = 0;
 }
 
 static inline struct labels without_name(struct evaluation *evaluation, struct labels labels)

@@ -28,12 +28,12 @@ static struct group *find(const struct groups *groups, struct labels key, uint64
     return NULL;
 }
 
-struct groups groups_of(struct evaluation *evaluation, const struct items *items,
+struct groups groups_of(struct evaluation *evaluation, const struct elements *elements,
                         const struct grouping *grouping)
 {
     struct groups groups = {.evaluation = evaluation, .grouping = grouping};
-    ARRAY_EACH(item, items) {
-        struct labels key = key_of(&groups, item->labels);
+    ARRAY_EACH(element, elements) {
+        struct labels key = key_of(&groups, element->labels);
         uint64_t hash = labels_hash(key);
         struct group *group = find(&groups, key, hash);
         if (!group) {
@@ -43,9 +43,9 @@ struct groups groups_of(struct evaluation *evaluation, const struct items *items
             ARENA_PUSH(evaluation->arena, &groups.list, group);
             evaluation->bytes_handled += sizeof *group + key.packed.length;
         }
-        ARENA_PUSH(evaluation->arena, &group->members, item);
-        evidence_add(&group->evidence, &item->evidence);
-        group->drops_name |= item->drops_name;
+        ARENA_PUSH(evaluation->arena, &group->members, element);
+        evidence_add(&group->evidence, &element->evidence);
+        group->drops_name |= element->drops_name;
     }
     return groups;
 }
@@ -61,21 +61,22 @@ struct group *groups_find(const struct groups *groups, struct labels labels)
     return find(groups, key, labels_hash(key));
 }
 
-struct item group_result(const struct group *group, const struct item *parameter, double value)
+struct element group_result(const struct group *group, const struct element *parameter,
+                            double value)
 {
-    struct item result = {group->key, value, group->evidence, group->drops_name};
+    struct element result = {group->key, value, group->evidence, group->drops_name};
     evidence_add(&result.evidence, &parameter->evidence);
     return result;
 }
 
-bool groups_check_distinct(struct evaluation *evaluation, const struct items *items,
+bool groups_check_distinct(struct evaluation *evaluation, const struct elements *elements,
                            const char *cure)
 {
     static const struct grouping all_labels = {.is_without = true, .keeps_name = true};
-    if (items->count < 2) {
+    if (elements->count < 2) {
         return true;
     }
-    struct groups groups = groups_of(evaluation, items, &all_labels);
+    struct groups groups = groups_of(evaluation, elements, &all_labels);
     bool is_distinct = true;
     for (size_t i = 0; i < groups.list.count && is_distinct; i++) {
         const struct group *group = groups.list.items[i];

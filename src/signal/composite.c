@@ -92,7 +92,8 @@ static int compare_shares(const void *a, const void *b)
 static struct element saturate(const struct signal *signal, const struct share *shares,
                                size_t count, struct arena *arena)
 {
-    struct element result = {shares[0].element.labels, -INFINITY, {.origin = NO_ORIGIN}};
+    struct element result = {
+        .labels = shares[0].element.labels, .value = -INFINITY, .evidence.origin = NO_ORIGIN};
     const char *absent = NULL;
     size_t next = 0;
     for (size_t operand = 0; operand < signal->operands.count; operand++) {

@@ -112,7 +112,7 @@ static inline bool fixture_select(void *context, const struct selector *selector
         if (!sample_is_marker(last)) {
             fixture->has_met_histogram |= last.value == FIXTURE_HISTOGRAM;
             ARENA_PUSH(arena, &out->elements,
-                       (struct element){series->labels, last.value, series->evidence});
+                       (struct element){series->labels, last.value, .evidence = series->evidence});
         }
     }
     out->absence = recent.absence;

@@ -194,7 +194,7 @@ TEST(a_stamp_replaces_the_time_and_any_older_stamp)
 TEST(vectors_carry_their_evidence)
 {
     struct element items[] = {
-        {LABELS(&arena, "a", "\""), 0.1 + 0.2, {800, {3, 2, 1}, "guess", NULL, 0}},
+        {LABELS(&arena, "a", "\""), 0.1 + 0.2, .evidence = {800, {3, 2, 1}, "guess", NULL, 0}},
         {.value = 1, .evidence = {.origin = NO_ORIGIN, .warning = arena_printf(&arena, "guess")}},
         {.value = 2, .evidence = {.origin = 6000}},
     };

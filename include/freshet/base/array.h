@@ -33,6 +33,11 @@
         (array)->count++;                                                                          \
     } while (0)
 
+/* For an empty array whose size is known, which then leaves no outgrown copies in the arena. */
+#define ARENA_RESERVE(arena, array, room)                                                          \
+    ((array)->capacity = (room),                                                                   \
+     (array)->items = arena_alloc(arena, (array)->capacity, sizeof *(array)->items))
+
 #define ARRAY_PUSH(array, ...) ARENA_PUSH(NULL, array, __VA_ARGS__)
 
 #define ARRAY_FREE(array)                                                                          \

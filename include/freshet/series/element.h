@@ -26,6 +26,7 @@ struct element {
     struct labels labels;
     double value; /* meaningless when refused */
     struct evidence evidence;
+    bool drops_name; /* set only within an evaluation, which then copies labels once, at its end */
 };
 
 struct elements ARRAY(struct element);
