@@ -4,6 +4,12 @@
 
 #include <stdlib.h>
 
+/* Few buckets have more entries. */
+#define USUAL_CHAIN 3
+
+/* In buckets: enough for one entry to load before the next is reached through it. */
+#define SPLIT_LEAD 4
+
 /* The highest power of two that is at most `number`, which is not 0. */
 static size_t top_bit(size_t number)
 {
@@ -36,6 +42,16 @@ static void redistribute(struct table *table, size_t bucket)
     }
 }
 
+/* Only quick if the entries before that one have been loaded. */
+static void prefetch_chain(const struct table *table, size_t bucket, size_t depth)
+{
+    const struct table_entry *entry = bucket < table->bucket_count ? table->buckets[bucket] : NULL;
+    while (entry && depth-- > 0) {
+        entry = entry->next;
+    }
+    memory_prefetch(entry, 1);
+}
+
 static void set_capacity(struct table *table, size_t capacity)
 {
     table->buckets = memory_resize(table->buckets, capacity, sizeof *table->buckets);
@@ -49,8 +65,13 @@ static void add_bucket(struct table *table)
     }
     size_t added = table->bucket_count++;
     table->buckets[added] = NULL;
-    if (added > 0) {
-        redistribute(table, added - top_bit(added));
+    if (added == 0) {
+        return;
+    }
+    size_t split = added - top_bit(added);
+    redistribute(table, split);
+    for (size_t depth = 0; depth < USUAL_CHAIN; depth++) {
+        prefetch_chain(table, split + (USUAL_CHAIN - depth) * SPLIT_LEAD, depth);
     }
 }
 
@@ -78,6 +99,19 @@ struct table_entry *table_find(const struct table *table, uint64_t hash)
 struct table_entry *table_find_next(const struct table_entry *entry)
 {
     return first_with_hash(entry->next, entry->hash);
+}
+
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count)
+{
+    count = table->count ? count : 0;
+    for (size_t i = 0; i < count; i++) {
+        memory_prefetch(&table->buckets[bucket_of(table, hashes[i])], 1);
+    }
+    for (size_t depth = 0; depth < USUAL_CHAIN; depth++) {
+        for (size_t i = 0; i < count; i++) {
+            prefetch_chain(table, bucket_of(table, hashes[i]), depth);
+        }
+    }
 }
 
 void table_add(struct table *table, struct table_entry *entry, uint64_t hash)

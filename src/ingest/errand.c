@@ -14,7 +14,12 @@ static void take_slice(void *context)
     millis now = reader_now(errand->source->reader);
     millis newest = TIME_MIN;
     size_t sample_count = 0;
-    for (size_t n = 0; n < SLICE_SERIES && errand->taken < errand->batch.series.count; n++) {
+    size_t left = errand->batch.series.count - errand->taken;
+    size_t count = left < SLICE_SERIES ? left : SLICE_SERIES;
+    if (count > 0) {
+        store_prefetch(errand->source->store, &errand->batch.series.items[errand->taken], count);
+    }
+    for (size_t n = 0; n < count; n++) {
         const struct batch_series *series = &errand->batch.series.items[errand->taken++];
         store_add(errand->source->store, series, errand->intake, now);
         sample_count += series->samples.count;

@@ -50,6 +50,7 @@ void sync_push(struct sync *sync, const struct batch_series *series, size_t coun
     millis newest = TIME_MIN;
     size_t sample_count = 0;
     size_t future_count = 0;
+    store_prefetch(sync->source.store, series, count);
     for (size_t i = 0; i < count; i++) {
         /* It would pass for fresh when its time came. */
         struct batch_series kept = {series[i].labels,

@@ -326,6 +326,18 @@ millis store_lag(const struct store *store, millis now)
     return longest;
 }
 
+void store_prefetch(const struct store *store, const struct batch_series *incoming, size_t count)
+{
+    uint64_t hashes[64];
+    for (size_t taken = 0; taken < count;) {
+        size_t length = 0;
+        while (length < COUNT_OF(hashes) && taken < count) {
+            hashes[length++] = labels_hash(incoming[taken++].labels);
+        }
+        table_prefetch(&store->series, hashes, length);
+    }
+}
+
 void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
                millis now)
 {

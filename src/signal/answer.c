@@ -5,6 +5,10 @@
 /* A time this close to the present shares its memory. */
 #define PRESENT_SPAN (2 * BUCKET)
 
+/* A walk loads a memo this many slots ahead, and before that the end of its group. */
+#define WALK_LEAD ((size_t)8)
+#define GROUP_FRONT 96
+
 /* Only what depends on samples is remembered, never an age or the health of the upstream. */
 struct memo {
     struct answer answer;
@@ -71,6 +75,18 @@ const struct answer *answer_of(struct group *group, millis time, millis now)
         recompute(group, memo, time);
     }
     return &memo->answer;
+}
+
+struct group *answer_walk(const struct signal *signal, size_t slot)
+{
+    struct group *const *slots = signal->slots.items + slot;
+    if (slot + 2 * WALK_LEAD < signal->slots.count) {
+        const struct group *near = slots[WALK_LEAD];
+        const struct group *far = slots[2 * WALK_LEAD];
+        memory_prefetch(near ? near->memo : NULL, offsetof(struct memo, buckets));
+        memory_prefetch(far ? &far->signal : NULL, GROUP_FRONT);
+    }
+    return *slots;
 }
 
 millis answer_read_at(const struct signal *signal)

@@ -13,6 +13,9 @@ struct answer {
 const struct answer *answer_of(struct group *group, millis time, millis now);
 void memo_free(struct memo *memo);
 
+/* The group in a slot or NULL, for a walk that asks for the answers of the slots in turn. */
+struct group *answer_walk(const struct signal *signal, size_t slot);
+
 /* Fills in the element, refused if need be. False if the group is absent. */
 bool answer_element(struct group *group, millis time, millis now, struct arena *arena,
                     struct element *element);

@@ -61,7 +61,7 @@ bool signal_report(struct signal *signal, const struct selector *selector, size_
         return false;
     }
     for (size_t spent = 0; *cursor < signal->slots.count && spent < budget; ++*cursor, spent++) {
-        struct group *group = signal->slots.items[*cursor];
+        struct group *group = answer_walk(signal, *cursor);
         if (group && (!selector || selector_surely_matches(selector, group->labels))) {
             report_group(group, now, arena, out);
             spent += answer_of(group, now, now)->verdict.series_count *

@@ -47,8 +47,11 @@ static bool select_groups(const struct view *view, struct signal *signal,
         }
         return is_fine;
     }
+    if (selector->count == 1 && !view->wants_any) {
+        ARENA_RESERVE(arena, &out->elements, signal->groups.count);
+    }
     for (size_t slot = 0; slot < signal->slots.count && is_fine && !is_done(view, out); slot++) {
-        struct group *group = signal->slots.items[slot];
+        struct group *group = answer_walk(signal, slot);
         is_fine = !group || add_if_matching(group, view, selector, time, arena, out, error);
     }
     return is_fine;

@@ -43,12 +43,14 @@ struct source {
 
 struct group {
     struct table_entry entry;
-    struct signal *signal;
     size_t slot;
     uint64_t key;     /* of its `by` labels */
     struct cell root; /* backend if it can have several series, copy likewise, then series */
     struct remains remains;
     struct timer expiry; /* armed while it has no series */
+
+    /* All that a remembered answer needs, next to the labels' text, which follows the struct. */
+    struct signal *signal;
     struct memo *memo;
     struct labels labels; /* those of the derived series, name included */
 };

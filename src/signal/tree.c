@@ -29,7 +29,8 @@ void tree_add(struct table *cells, struct cell *root, const struct path *path, c
 {
     struct cell *parent = root;
     for (size_t i = 0; i < path->length; i++) {
-        struct cell *cell = tree_child(cells, parent, path->keys[i]);
+        bool may_exist = i + 1 < path->length && !tree_is_empty(parent);
+        struct cell *cell = may_exist ? tree_child(cells, parent, path->keys[i]) : NULL;
         if (!cell) {
             cell = memory_new(1, sizeof *cell);
             cell->parent = parent;

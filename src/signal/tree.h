@@ -29,6 +29,7 @@ struct path {
 /* Roots that share a table need different keys. */
 struct cell tree_root(uint64_t key);
 
+/* The whole path must be new. */
 void tree_add(struct table *cells, struct cell *root, const struct path *path, const void *item);
 
 /* Also removes the cells that this leaves empty. */

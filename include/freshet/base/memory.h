@@ -16,4 +16,20 @@ void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Like realloc(): added memory is not zeroed. */
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/*
+ * Starts loading memory that is needed soon; NULL is allowed. A large fleet outgrows the
+ * processor's cache, and a walk over it is only as fast as it overlaps those waits.
+ */
+static inline void memory_prefetch(const void *memory, size_t size)
+{
+    enum {
+        CACHE_LINE = 64
+    };
+    for (size_t offset = 0; memory && offset < size + CACHE_LINE - 1; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)memory + (offset < size ? offset : size - 1));
+    }
+    /* Or else GCC finds that a function which only prefetches does nothing, and drops its calls. */
+    __asm__ volatile("");
+}
+
 #endif

@@ -39,6 +39,9 @@ static inline void *table_owner(struct table_entry *entry, size_t offset)
     return entry ? (char *)entry - offset : NULL;
 }
 
+/* Speeds up finding or adding all of these next, by waiting for their memory at once. */
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count);
+
 void table_add(struct table *table, struct table_entry *entry, uint64_t hash);
 void table_remove(struct table *table, struct table_entry *entry);
 

@@ -68,6 +68,9 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
 void store_read(struct store *store, struct feed *feed, millis time);
 void store_read_failed(struct feed *feed, const struct error *cause);
 
+/* Speeds up adding these series next, which should be some hundreds at most. */
+void store_prefetch(const struct store *store, const struct batch_series *incoming, size_t count);
+
 /* Says that the upstream itself was out of reach, and may have missed scrapes. */
 void store_break(struct store *store);
 
