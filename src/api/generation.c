@@ -18,6 +18,7 @@ struct generation *generation_new(struct reader *reader, struct shared_settings 
     generation->shared = shared;
     generation->settings = shared->settings;
     generation->number = number;
+    generation->worker = reader->worker;
     generation->wheel = wheel_new(reader_now(reader));
     generation->signals = signals_new(shared->settings, generation->wheel);
     generation->sync =
@@ -31,18 +32,32 @@ struct generation *generation_hold(struct generation *generation)
     return generation;
 }
 
-void generation_release(struct generation *generation)
+static void free_signals(void *context)
 {
-    if (--generation->holders > 0) {
-        return;
-    }
+    struct generation *generation = context;
     signals_free(generation->signals);
+    generation->signals = NULL;
+}
+
+static void free_generation(void *context)
+{
+    struct generation *generation = context;
+    free_signals(generation);
     wheel_free(generation->wheel);
     if (--generation->shared->holders == 0) {
         settings_free(generation->shared->settings);
         free(generation->shared);
     }
     free(generation);
+}
+
+void generation_release(struct generation *generation)
+{
+    /* Freeing a million series takes about a second. */
+    static const struct job_steps steps = {.work = free_signals, .release = free_generation};
+    if (--generation->holders == 0) {
+        worker_submit(generation->worker, &steps, generation);
+    }
 }
 
 void generation_count_excess(struct generation *generation)

@@ -13,6 +13,7 @@ struct shared_settings {
 struct generation {
     struct shared_settings *shared;
     const struct settings *settings;
+    struct worker *worker;
     struct wheel *wheel;
     struct signals *signals;
     struct sync *sync; /* NULL once it is retired */

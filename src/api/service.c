@@ -7,13 +7,29 @@
 
 #define TICK_PERIOD (SECOND / 2)
 
+/* About half a millisecond of work. */
+#define INHERITED_PER_TURN 256
+
+static void become_ready(struct service *service)
+{
+    if (!service->is_ready) {
+        LOG_INFO("ready");
+    }
+    service->is_ready = true;
+}
+
+static void end_inheritance(struct service *service)
+{
+    task_cancel(service->inherit);
+    inheritance_free(service->inheritance);
+    service->inheritance = NULL;
+}
+
 static void take_over(struct service *service)
 {
     struct generation *next = service->next;
     const struct guard_settings *before = &service->current->settings->guard;
-    if (service->next_inherits) {
-        signals_inherit(next->signals, service->current->signals, reader_now(&service->reader));
-    }
+    end_inheritance(service);
     if (before->max_age != next->settings->guard.max_age ||
         before->ttl != next->settings->guard.ttl) {
         polls_clear(&service->polls);
@@ -26,16 +42,31 @@ static void take_over(struct service *service)
              log_integer("signals", (int64_t)next->settings->signals.count));
 }
 
+static void inherit(void *context)
+{
+    struct service *service = context;
+    if (service->inheritance &&
+        !inheritance_step(service->inheritance, INHERITED_PER_TURN, reader_now(&service->reader))) {
+        task_soon(service->inherit);
+        return;
+    }
+    take_over(service);
+    become_ready(service);
+}
+
 static void on_ready(void *context)
 {
     struct service *service = context;
-    if (service->next && sync_is_ready(service->next->sync)) {
-        take_over(service);
+    if (sync_is_ready(service->current->sync)) {
+        become_ready(service);
     }
-    if (!service->is_ready) {
-        LOG_INFO("ready");
+    if (service->next && sync_is_ready(service->next->sync) && !service->inheritance) {
+        if (service->next_inherits) {
+            service->inheritance =
+                inheritance_new(service->next->signals, service->current->signals);
+        }
+        inherit(service);
     }
-    service->is_ready = true;
 }
 
 static void on_changed(void *context)
@@ -65,6 +96,7 @@ static struct generation *new_generation(struct service *service, struct shared_
 static void prepare_next(struct service *service, struct shared_settings *shared, bool inherits)
 {
     struct generation *superseded = service->next;
+    end_inheritance(service);
     service->next_inherits = inherits && (!superseded || service->next_inherits);
     service->next = new_generation(service, shared);
     generation_retire(superseded);
@@ -142,6 +174,7 @@ struct service *service_new(struct loop *loop, struct settings *settings, struct
     struct service *service = memory_new(1, sizeof *service);
     service->loop = loop;
     service->start_over = task_new(loop, start_over, service);
+    service->inherit = task_new(loop, inherit, service);
     service->streams = streams_new(service);
     polls_init(&service->polls, loop_wall_time());
     if (!start(service, settings, error)) {
@@ -170,6 +203,8 @@ void service_free(struct service *service)
     streams_free(service->streams);
     task_free(service->tick);
     task_free(service->start_over);
+    task_free(service->inherit);
+    inheritance_free(service->inheritance);
     replicas_free(service->replicas);
     generation_retire(service->next);
     generation_retire(service->current);

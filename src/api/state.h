@@ -5,6 +5,7 @@
 #include "freshet/api/service.h"
 #include "freshet/net/gate.h"
 #include "freshet/net/http_server.h"
+#include "freshet/signal/inheritance.h"
 #include "generation.h"
 #include "polls.h"
 
@@ -22,8 +23,10 @@ struct service {
     struct task *start_over;
 
     struct generation *current;
-    struct generation *next; /* reading its history; or NULL */
-    bool next_inherits;      /* it reads the same data as the current one */
+    struct generation *next;         /* reading its history; or NULL */
+    bool next_inherits;              /* it reads the same data as the current one */
+    struct inheritance *inheritance; /* once it has read its history */
+    struct task *inherit;
     uint64_t generation_count;
     bool is_ready;
     bool is_draining;

@@ -75,11 +75,6 @@ static void empty_batch(void *batch)
     batch_free(batch);
 }
 
-static void do_nothing(void *batch)
-{
-    (void)batch;
-}
-
 static void release_batch(void *batch)
 {
     batch_free(batch);
@@ -88,7 +83,7 @@ static void release_batch(void *batch)
 
 void reader_discard(struct reader *reader, struct batch *batch)
 {
-    static const struct job_steps steps = {empty_batch, do_nothing, release_batch};
+    static const struct job_steps steps = {.work = empty_batch, .release = release_batch};
     if (batch->series.count < LARGE_BATCH) {
         batch_free(batch);
         return;

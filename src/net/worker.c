@@ -78,7 +78,7 @@ static void on_doorbell(int doorbell, short what, void *context)
     struct job *job = take_first(&worker->finished);
     pthread_mutex_unlock(&worker->lock);
     if (job) {
-        if (!job->is_cancelled) {
+        if (!job->is_cancelled && job->steps->done) {
             job->steps->done(job->context);
         }
         release(job);

@@ -26,6 +26,9 @@ libcore_a_SOURCES += \
 	src/series/selector.c \
 	src/series/series.c \
 	src/series/store.c \
+	src/series/store_expiry.c \
+	src/series/store_inherit.c \
+	src/series/store_state.h \
 	src/series/targets.c \
 	src/series/targets.h
 

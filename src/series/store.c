@@ -1,40 +1,10 @@
-#include "freshet/series/store.h"
+#include "store_state.h"
 
-#include "changes.h"
 #include "freshet/base/memory.h"
 #include "freshet/series/condition.h"
-#include "router.h"
-#include "scrapes.h"
-#include "targets.h"
 
 /* Long enough for every dropped series that is still alive to have been offered again. */
 #define OVERFLOW_TIME (2 * MINUTE)
-
-/* Between two looks at a series that is overdue. */
-#define LONGEST_WAIT (30 * SECOND)
-
-/* The longest lag within one STORE_LAG_SPAN, counted from the epoch. */
-struct lag {
-    millis span_start;
-    millis longest;
-};
-
-struct store {
-    struct wheel *wheel;
-    struct table series;
-    size_t series_per_feed;
-    uint64_t dropped_count;
-    struct router router;
-    struct targets targets;
-    struct continuity continuity;
-    struct scrapes scrapes;
-    struct changes changes;
-    uint64_t arrivals;
-    struct lag lags[2]; /* of this span and the one before, in turn */
-    struct ARRAY(struct retention *) shared_retentions;
-    struct matcher up_matcher;
-    struct selector up_selector;
-};
 
 static void subscribe(struct store *store, struct feed *feed, const struct retention *retention)
 {
@@ -54,21 +24,12 @@ struct store *store_new(struct wheel *wheel, size_t series_per_feed)
     return store;
 }
 
-static void free_series(struct table_entry *entry)
-{
-    struct series *series = CONTAINER_OF(entry, struct series, entry);
-    targets_detach(&series->retention->store->targets, series);
-    wheel_cancel(&series->expiry);
-    free(series->samples);
-    free(series);
-}
-
 void store_free(struct store *store)
 {
     if (!store) {
         return;
     }
-    table_free(&store->series, free_series);
+    table_free(&store->series, store_free_series);
     table_free(&store->targets.table, NULL);
     router_free(&store->router);
     scrapes_free(&store->scrapes);
@@ -108,65 +69,6 @@ void store_watch_targets(struct store *store, void (*notice)(void *context, stru
             notice(context, target);
         }
     }
-}
-
-/* When the most patient of its feeds has forgotten the series, unless more is heard of it. */
-static millis forgotten_at(const struct series *series, millis now)
-{
-    struct tolerance tolerance = {.ttl = series->retention->ttl, .read_at = TIME_MIN};
-    millis time = series_condition(series, &tolerance, now).forgotten_at;
-    tolerance.max_age = series->retention->max_age;
-    const struct condition condition = series_condition(series, &tolerance, now);
-    return time_max(time, condition.forgotten_at) +
-           (condition.state == STATE_GONE ? 0 : series->retention->linger);
-}
-
-static void remove_series(struct store *store, struct series *series, const struct feeds *feeds,
-                          millis now)
-{
-    ARRAY_EACH(feed, feeds) {
-        (*feed)->series_count--;
-        ARRAY_EACH(subscriber, &(*feed)->subscribers) {
-            (*subscriber)->removed(*subscriber, series, now);
-        }
-    }
-    changes_add(&store->changes, now);
-    table_remove(&store->series, &series->entry);
-    free_series(&series->entry);
-}
-
-/*
- * New samples do not move the timer: it is set to the earliest time at which the series could be
- * forgotten, and set again from there. So a live series costs one firing per ttl.
- */
-static void expire(struct timer *timer, millis now)
-{
-    struct series *series = CONTAINER_OF(timer, struct series, expiry);
-    struct store *store = series->retention->store;
-    millis earliest = samples_last(series_samples(series)).time + series->retention->ttl;
-    if (earliest > now) {
-        wheel_arm(store->wheel, timer, earliest);
-        return;
-    }
-    const struct feeds *feeds = router_match(&store->router, series_labels(series), now);
-    millis read_at = now;
-    ARRAY_EACH(feed, feeds) {
-        read_at = time_min(read_at, (*feed)->read_at);
-    }
-    millis deadline = forgotten_at(series, now);
-    if (series->is_up && series->target->member_count > 0) {
-        /* Its target's other series go first, because `up` tells how they ended. */
-        deadline = time_max(deadline, store->continuity.watched_since) + 2 * LONGEST_WAIT;
-    }
-    /* After a break, a target that is still down has yet to be reported as such. */
-    if (deadline <= read_at && !continuity_is_partial(&store->continuity, 0, now)) {
-        remove_series(store, series, feeds, now);
-        return;
-    }
-    millis wait = deadline > now ? deadline - now : now - read_at;
-    /* A marker that comes in the meantime is due a ttl later. */
-    wait = time_min(wait, time_min(series->retention->ttl, LONGEST_WAIT));
-    wheel_arm(store->wheel, timer, now + time_max(wait, SECOND / 2));
 }
 
 static const struct retention *share_retention(struct store *store, const struct feeds *feeds)
@@ -250,7 +152,7 @@ static struct series *create_series(struct store *store, const struct batch_seri
     memcpy(series->labels, packed.data, packed.length);
     series->labels_length = (uint32_t)packed.length;
     series->retention = retention;
-    series->expiry.fire = expire;
+    series->expiry.fire = store_expire;
     wheel_arm(store->wheel, &series->expiry, newest + retention->ttl);
     table_add(&store->series, &series->entry, hash);
     targets_attach(&store->targets, series);
@@ -271,13 +173,6 @@ static struct series *find_series(const struct store *store, struct labels label
         }
     }
     return NULL;
-}
-
-/* Its size is known only when all have subscribed. */
-static struct scrapes *obtain_scrapes(struct store *store)
-{
-    scrapes_reserve(&store->scrapes, store->router.feeds.items[0]->retention.history);
-    return &store->scrapes;
 }
 
 /* Where collecting began decides which buckets count, but only those near the break. */
@@ -341,6 +236,9 @@ void store_prefetch(const struct store *store, const struct batch_series *incomi
 void store_add(struct store *store, const struct batch_series *incoming, enum intake intake,
                millis now)
 {
+    if (store->heir) {
+        store_add(store->heir, incoming, intake, now);
+    }
     uint64_t hash = labels_hash(incoming->labels);
     struct series *series = find_series(store, incoming->labels, hash);
     series = series ? series : create_series(store, incoming, hash, intake, now);
@@ -362,7 +260,7 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
         store->arrivals++;
     }
     if (series->is_up || !series->target || series->target->ups.count == 0) {
-        scrapes_add(obtain_scrapes(store), samples_after(incoming->samples, changed - 1), now);
+        scrapes_add(store_scrapes(store), samples_after(incoming->samples, changed - 1), now);
         observe(store, series, now);
     }
 }
@@ -392,34 +290,6 @@ void store_read_failed(struct feed *feed, const struct error *cause)
 {
     feed->is_failing = true;
     feed->failure = *cause;
-}
-
-void store_inherit(struct store *store, const struct store *old, millis now)
-{
-    for (struct table_entry *entry = table_next(&old->series, NULL); entry;
-         entry = table_next(&old->series, entry)) {
-        const struct series *series = CONTAINER_OF(entry, struct series, entry);
-        const struct batch_series copy = {series_labels(series), series_samples(series)};
-        store_add(store, &copy, INTAKE_HISTORY, now);
-    }
-    ARRAY_EACH(feed, &store->router.feeds) {
-        const struct feed *known = router_find(&old->router, (*feed)->text);
-        if (known && (*feed)->read_at == TIME_MIN) {
-            (*feed)->read_at = known->read_at;
-            (*feed)->is_failing = known->is_failing;
-            if ((*feed)->dropped_at == TIME_MIN) {
-                (*feed)->dropped_at = known->dropped_at;
-                (*feed)->failure = known->failure;
-            }
-        }
-    }
-    scrapes_inherit(obtain_scrapes(store), &old->scrapes);
-    /* The old store has watched the same upstream for longer. */
-    bool has_failed = store->continuity.read_at != TIME_MIN && store->continuity.has_failed;
-    if (old->continuity.read_at != TIME_MIN) {
-        store->continuity = old->continuity;
-        store->continuity.has_failed |= has_failed;
-    }
 }
 
 const struct series *store_find(const struct store *store, struct labels labels)

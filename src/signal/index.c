@@ -255,23 +255,15 @@ void index_init(struct signal *signal)
     }
 }
 
-void index_inherit(struct signal *signal, const struct signal *old)
+void index_inherit_group(struct signal *signal, const struct group *old)
 {
-    for (size_t role = 0; role < ROLE_COUNT; role++) {
-        remains_add(&signal->sources[role].remains, &old->sources[role].remains);
+    struct group *group = obtain_group(signal, old->labels);
+    remains_add(&group->remains, &old->remains);
+    if (tree_is_empty(&group->root)) {
+        end_silence(group);
+        remove_unless_silent(group);
     }
-    lapses_inherit(&signal->lapses, &old->lapses);
-    ARRAY_EACH(slot, &old->slots) {
-        if (!*slot) {
-            continue;
-        }
-        struct group *group = obtain_group(signal, (*slot)->labels);
-        remains_add(&group->remains, &(*slot)->remains);
-        if (tree_is_empty(&group->root)) {
-            remove_unless_silent(group);
-        }
-        arena_reset(&signal->signals->scratch);
-    }
+    arena_reset(&signal->signals->scratch);
 }
 
 void index_free(struct signal *signal)

@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	include/freshet/signal/advice.h \
 	include/freshet/signal/history.h \
+	include/freshet/signal/inheritance.h \
 	include/freshet/signal/report.h \
 	include/freshet/signal/signals.h \
 	src/signal/advice.c \
@@ -12,6 +13,7 @@ libcore_a_SOURCES += \
 	src/signal/explain.c \
 	src/signal/history.c \
 	src/signal/index.c \
+	src/signal/inheritance.c \
 	src/signal/lapses.c \
 	src/signal/lapses.h \
 	src/signal/reading.c \

@@ -87,7 +87,7 @@ struct signals {
 /* index.c */
 void index_init(struct signal *signal);
 void index_free(struct signal *signal);
-void index_inherit(struct signal *signal, const struct signal *old);
+void index_inherit_group(struct signal *signal, const struct group *old);
 bool index_has_too_many_groups(const struct signal *signal);
 struct group *index_find_group(const struct signal *signal, struct labels labels);
 

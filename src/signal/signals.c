@@ -60,19 +60,6 @@ void signals_free(struct signals *signals)
     free(signals);
 }
 
-void signals_inherit(struct signals *signals, const struct signals *old, millis now)
-{
-    store_inherit(signals->store, old->store, now);
-    for (size_t i = 0; i < signals->settings->signals.count; i++) {
-        struct signal *signal = &signals->items[i];
-        const struct signal *before = signals_find(old, signal->settings->name);
-        if (signal->settings->input && before &&
-            before->settings->fingerprint == signal->settings->fingerprint) {
-            index_inherit(signal, before);
-        }
-    }
-}
-
 uint64_t signals_excess(const struct signals *signals)
 {
     return store_dropped_count(signals->store) + signals->excess_group_count;

@@ -2,6 +2,7 @@
 
 #include "../unit/unit.h"
 #include "freshet/config/load.h"
+#include "freshet/signal/inheritance.h"
 
 /* Reaches the markers that are stamped more than a scrape interval back. */
 #define OVERLAP (40 * SECOND)
@@ -32,7 +33,10 @@ void process_stop(struct process *process)
 struct process process_inherit(const struct process *old, const char *yaml)
 {
     struct process process = process_start(old->world, yaml);
-    signals_inherit(process.signals, old->signals, old->world->now);
+    struct inheritance *inheritance = inheritance_new(process.signals, old->signals);
+    while (!inheritance_step(inheritance, 3, old->world->now)) {
+    }
+    inheritance_free(inheritance);
     process.read_at = old->read_at;
     return process;
 }

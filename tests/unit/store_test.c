@@ -172,6 +172,82 @@ TEST(only_new_samples_arrive_and_their_longest_lag_is_kept_for_a_while)
     arena_free(&arena);
 }
 
+static void note_removed(struct subscriber *subscriber, const struct series *series, millis now)
+{
+    (void)subscriber;
+    (void)series;
+    (void)now;
+    function_called();
+}
+
+static struct labels load_of(struct arena *arena, size_t pod)
+{
+    struct labels name = labels_set(arena, (struct labels){0}, LABEL_NAME, TEXT("load"));
+    return labels_set(arena, name, TEXT("pod"), text_of(arena_printf(arena, "%zu", pod)));
+}
+
+TEST(an_heir_misses_nothing_that_happens_between_its_steps)
+{
+    enum {
+        AT_FIRST = 200,
+        STEP = 5
+    };
+    struct arena arena = {0};
+    struct matcher name = {MATCH_EQUAL, LABEL_NAME, TEXT("load"), NULL};
+    const struct selector selector = {&name, 1, 1};
+    const struct retention retention = {.history = DAY, .ttl = SECOND};
+    struct subscriber subscriber = {ignore_added, note_removed};
+    struct wheel *wheels[] = {wheel_new(0), wheel_new(0)};
+    struct store *old = store_new(wheels[0], 1000);
+    struct store *heir = store_new(wheels[1], 1000);
+    struct feed *feed = store_subscribe(old, &selector, retention, &subscriber);
+    const struct feed *heirs_feed = store_subscribe(heir, &selector, retention, &subscriber);
+    store_begin_read(old, 0);
+    size_t count = 0;
+    const struct sample first = sample_in(0);
+    for (; count < AT_FIRST; count++) {
+        store_add(old, &(struct batch_series){load_of(&arena, count), {&first, 1}}, INTAKE_HISTORY,
+                  0);
+    }
+
+    /* Between steps, one series gains a sample, one is new, and the others are long overdue. */
+    store_name_heir(old, heir);
+    uint64_t seed = 1;
+    millis now = HOUR;
+    for (; !store_inherit_series(heir, old, STEP, now); now += SECOND) {
+        const size_t pods[] = {(size_t)random_below(&seed, (int64_t)count), count};
+        count++;
+        for (size_t i = 0; i < COUNT_OF(pods); i++) {
+            const struct sample sample = {now, 1};
+            store_add(old, &(struct batch_series){load_of(&arena, pods[i]), {&sample, 1}},
+                      INTAKE_RECENT, now);
+        }
+        store_begin_read(old, now);
+        store_read(old, feed, now);
+        wheel_advance(wheels[0], now, SIZE_MAX);
+    }
+    store_inherit_reads(heir, old);
+    store_name_heir(old, NULL);
+
+    assert_true(count >= AT_FIRST + AT_FIRST / STEP);
+    assert_int_equal(heirs_feed->read_at, feed->read_at);
+    for (size_t pod = 0; pod < count; pod++) {
+        const struct series *original = store_find(old, load_of(&arena, pod));
+        const struct series *copy = store_find(heir, load_of(&arena, pod));
+        REQUIRE(original && copy && copy->count == original->count);
+        assert_memory_equal(copy->samples, original->samples, copy->count * sizeof *copy->samples);
+    }
+
+    expect_function_calls(note_removed, (int)count);
+    store_read(old, feed, now + DAY);
+    wheel_advance(wheels[0], now + DAY, SIZE_MAX);
+    store_free(old);
+    store_free(heir);
+    wheel_free(wheels[0]);
+    wheel_free(wheels[1]);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +257,7 @@ int main(void)
         cmocka_unit_test(the_log_of_changes_never_understates_one),
         cmocka_unit_test(intake_decides_what_old_samples_do),
         cmocka_unit_test(only_new_samples_arrive_and_their_longest_lag_is_kept_for_a_while),
+        cmocka_unit_test(an_heir_misses_nothing_that_happens_between_its_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

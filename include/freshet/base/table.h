@@ -16,6 +16,7 @@ struct table_entry {
     uint64_t hash;
 };
 
+/* Adding moves entries only to a later bucket, so a walk by bucket that is paused misses none. */
 struct table {
     struct table_entry **buckets;
     size_t bucket_count;

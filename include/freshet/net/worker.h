@@ -5,9 +5,10 @@
 #include "freshet/net/loop.h"
 
 struct job_steps {
-    /* On the thread. It touches nothing but what the context owns: no log, stats or store. */
+    /* On the thread. It touches nothing but what the context owns: no log, stats or live store. */
     loop_callback *work;
-    /* On the loop, after `work`, unless the job was cancelled. The job's handle has ended. */
+    /* On the loop, after `work`, unless it is NULL or the job was cancelled. Its handle has ended.
+     */
     loop_callback *done;
     /* On the loop, last and always, once the thread has let go: it frees the context. */
     loop_callback *release;

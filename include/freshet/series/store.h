@@ -74,8 +74,16 @@ void store_prefetch(const struct store *store, const struct batch_series *incomi
 /* Says that the upstream itself was out of reach, and may have missed scrapes. */
 void store_break(struct store *store);
 
-/* Takes in all that another store holds and has read, as far as this one wants it. */
-void store_inherit(struct store *store, const struct store *old, millis now);
+/* While it has an heir, a store forgets nothing, and passes on all that is added. NULL ends that.
+ */
+void store_name_heir(struct store *store, struct store *heir);
+
+/*
+ * An heir takes in what it wants of the old series, about `budget` in each call, until that returns
+ * true. Last, just before it takes the old store's place, it takes over how far that has read.
+ */
+bool store_inherit_series(struct store *store, const struct store *old, size_t budget, millis now);
+void store_inherit_reads(struct store *store, const struct store *old);
 
 const struct series *store_find(const struct store *store, struct labels labels);
 bool store_wants(struct store *store, struct labels labels);

@@ -10,9 +10,6 @@
 struct signals *signals_new(const struct settings *settings, struct wheel *wheel);
 void signals_free(struct signals *signals);
 
-/* Takes over the samples of another configuration, and what its unchanged signals remember. */
-void signals_inherit(struct signals *signals, const struct signals *old, millis now);
-
 struct store *signals_store(const struct signals *signals);
 
 /* How many series have been dropped, and groups been made, past the limits of a signal. */

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from multiprocessing.connection import Connection
+from signal import SIGHUP
 
 from lab import Client, Freshet, Server, eventually, reads
 
@@ -98,6 +99,14 @@ def million_table(stage: Stage) -> Table:
             def scrape() -> None:
                 assert freshet.get("/metrics").body.count(b"\nplain{") == many.count // 10
 
+            def ask_all() -> None:
+                assert freshet.poll("sum(plain)").value == many.count * VALUE
+
+            def reload() -> None:
+                freshet.send_signal(SIGHUP)
+                eventually(lambda: "configuration is answering" in freshet.log, timeout=PATIENCE)
+                time.sleep(stage.interval)  # while the old one is freed
+
             def await_expiry() -> None:
                 many.end_all()
                 eventually(is_empty, timeout=PATIENCE)
@@ -105,6 +114,8 @@ def million_table(stage: Stage) -> Table:
             for name, activity in [
                 ("reading", lambda: sizes.append(least_resident_bytes(freshet, span))),
                 ("a scrape of /metrics", scrape),
+                ("a sum of all groups", ask_all),
+                ("a reload", reload),
                 ("the expiry of them all", await_expiry),
             ]:
                 progress(f"probing during {name}")
