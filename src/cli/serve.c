@@ -114,15 +114,17 @@ static void run(struct server *server)
     service_free(server->service);
 }
 
-/*
- * Left alone, glibc learns to put buffers of up to 32 MiB among the series, where each large reply
- * leaves a hole that churn never closes. Arenas' blocks stay below this, and cost no system call.
- */
-static void keep_large_buffers_off_the_heap(void)
+static void tune_allocator(void)
 {
-#ifdef M_MMAP_THRESHOLD
+#ifdef __GLIBC__
+    /*
+     * Left alone, glibc learns to put buffers of up to 32 MiB among the series, where each large
+     * reply leaves a hole that churn never closes. Arenas' blocks stay below this threshold.
+     */
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    /* It would also put off merging small free blocks, and then merge a million in one call. */
+    mallopt(M_MXFAST, 0);
 #endif
 }
 
@@ -135,7 +137,7 @@ int serve_run(const struct options *options)
         return command_fail(EXIT_USAGE, &error);
     }
     log_set_level(settings->log_level);
-    keep_large_buffers_off_the_heap();
+    tune_allocator();
     server.loaded = sign_certificates(settings, server.loaded);
     server.loop = loop_new(&error);
     if (!server.loop) {
