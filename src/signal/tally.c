@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define BACKENDS_AT_ONCE 16
+
 static void add(struct sums *sums, double value, double weight)
 {
     sums->least = sums->count == 0 || value < sums->least ? value : sums->least;
@@ -47,6 +49,22 @@ static void add_backend(struct tally *tally, const struct backend *backend)
     }
 }
 
+/* Loads the series of the next backends, and then their newest samples, all at once. */
+static void prefetch_backends(const struct cell *cell)
+{
+    const struct series *series[BACKENDS_AT_ONCE];
+    size_t count = 0;
+    for (; cell && count < BACKENDS_AT_ONCE; cell = LIST_NEXT(cell, sibling)) {
+        series[count] = tree_any_item(cell);
+        memory_prefetch(series[count++], sizeof **series);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t recent = series[i]->count <= INTERVAL_GAPS ? series[i]->count : INTERVAL_GAPS + 1;
+        memory_prefetch(series[i]->samples + series[i]->count - recent,
+                        recent * sizeof(struct sample));
+    }
+}
+
 static void take(const struct group *group, struct moment moment, bool dormant_is_gone,
                  struct tally *tally)
 {
@@ -57,7 +75,11 @@ static void take(const struct group *group, struct moment moment, bool dormant_i
         .missing_at = TIME_MAX,
     };
     const struct cell *cell;
+    size_t count = 0;
     LIST_FOREACH(cell, &group->root.children, sibling) {
+        if (count++ % BACKENDS_AT_ONCE == 0) {
+            prefetch_backends(cell);
+        }
         struct backend backend = backend_assess(&tally->survey, cell);
         add_backend(tally, &backend);
     }

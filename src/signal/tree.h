@@ -47,4 +47,13 @@ static inline bool tree_is_empty(const struct cell *cell)
     return LIST_EMPTY(&cell->children);
 }
 
+/* That of one of the leaves at or below a cell, which is not an empty root. */
+static inline const void *tree_any_item(const struct cell *cell)
+{
+    while (!tree_is_empty(cell)) {
+        cell = LIST_FIRST(&cell->children);
+    }
+    return cell->item;
+}
+
 #endif

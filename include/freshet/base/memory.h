@@ -6,6 +6,7 @@
 #define FRESHET_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -25,8 +26,9 @@ static inline void memory_prefetch(const void *memory, size_t size)
     enum {
         CACHE_LINE = 64
     };
-    for (size_t offset = 0; memory && offset < size + CACHE_LINE - 1; offset += CACHE_LINE) {
-        __builtin_prefetch((const char *)memory + (offset < size ? offset : size - 1));
+    size_t skipped = (uintptr_t)memory % CACHE_LINE;
+    for (size_t offset = 0; memory && offset < skipped + size; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)memory + (offset > skipped ? offset - skipped : 0));
     }
     /* Or else GCC finds that a function which only prefetches does nothing, and drops its calls. */
     __asm__ volatile("");
