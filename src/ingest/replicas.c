@@ -37,11 +37,6 @@ struct replicas {
     struct probe probes[];
 };
 
-static void unsettle(struct probe *probe)
-{
-    probe->settles_at = loop_boot_time() + SETTLING_TIME;
-}
-
 /* A probe that is answered with an error counts too, or the two replicas would take turns. */
 static void note_failures(struct replicas *replicas)
 {
@@ -49,7 +44,7 @@ static void note_failures(struct replicas *replicas)
         struct probe *probe = &replicas->probes[i];
         millis last_failure = upstream_replica(replicas->reader->upstream, i)->last_failure;
         if (isnan(probe->scrapes) || last_failure != probe->last_failure) {
-            unsettle(probe);
+            probe->settles_at = loop_boot_time() + SETTLING_TIME;
         }
         probe->last_failure = last_failure;
     }
@@ -89,12 +84,11 @@ static void end_probe(struct probe *probe)
     }
 }
 
-/* The upstream itself notes silence and a 502 to 504 as failures. */
+/* The upstream itself has noted a failure. */
 static void take_read(void *context, struct http_response *response, const struct error *error)
 {
-    if (!error && response->status == 500) {
-        unsettle(context);
-    }
+    (void)response;
+    (void)error;
     end_probe(context);
 }
 

@@ -144,7 +144,9 @@ static void blame(struct attempt *attempt, const struct error *cause)
 /* Blames the replica if the status says that it, or a proxy before it, is out of order. */
 static bool is_bad_reply(struct attempt *attempt, int status)
 {
-    if (status < 502 || status > 504) {
+    /* A caller's request may have earned its 500, but freshet's own reads ought to work. */
+    bool fails_own_read = status == 500 && attempt->call->request.lane == LANE_OWN;
+    if (!fails_own_read && (status < 502 || status > 504)) {
         return false;
     }
     struct error cause;

@@ -79,6 +79,16 @@ def test_the_first_replica_is_taken_back_only_when_it_has_settled(lab, links, st
     assert current(aged) == first.url
 
 
+def test_a_replica_whose_remote_reads_fail_is_left_though_its_queries_work(lab, links):
+    first, second = links
+    freshet = lab.freshet(first.url, second.url, signals=[signal(max_age="5m")])
+    freshet.await_value("total", 30)
+    broken, sound = links if current(freshet) == first.url else reversed(links)
+    broken.alter = lambda request, _: request.path == READ and (500, "text/plain", b"corrupt")
+    eventually(lambda: current(freshet) == sound.url)
+    assert freshet.poll("total").value == 30
+
+
 def test_a_history_read_that_hangs_is_abandoned_but_the_next_is_awaited(lab, links):
     links[0].behind.await_value("sum(queue)", 30)
     held = []  # the link of each read, and what lets it go on
