@@ -12,6 +12,13 @@ AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([CORE], [libprotobuf-c snappy libcjson yaml-0.1 libpcre2-8 libxxhash zlib])
 PKG_CHECK_MODULES([NET], [libevent >= 2.1.12 libcurl >= 7.87 openssl libnghttp2])
+
+# By function and not by version, since distributions have added it to older releases.
+freshet_libs=$LIBS
+LIBS=$NET_LIBS
+AC_CHECK_FUNC([nghttp2_option_set_stream_reset_rate_limit], [],
+    [AC_MSG_ERROR([nghttp2 must be 1.57 or later, or have the fix for CVE-2023-44487])])
+LIBS=$freshet_libs
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka not found: "make check" needs it])])
 AC_SEARCH_LIBS([ceil], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
