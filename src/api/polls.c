@@ -18,6 +18,10 @@
 #define MOST_SERIES 1000000
 #define MOST_SERIES_FOR_NEW (MOST_SERIES - MOST_SERIES / 10)
 
+/* Of the parsed queries of one kind. Ten thousand with two patterns each fit; as many of the
+ * longest would take gigabytes. */
+#define MOST_BYTES ((size_t)512 << 20)
+
 #define TIMERS_PER_TURN 512
 
 static const struct {
@@ -93,10 +97,15 @@ static void expire(struct timer *timer, millis now)
     }
 }
 
+static size_t size_of(const struct poll *poll)
+{
+    return poll->key.length + promql_size(poll->query);
+}
+
 static bool make_room(struct polls *polls, enum poll_kind kind, size_t limit, millis now)
 {
     struct poll *oldest = TAILQ_FIRST(&polls->lists[kind]);
-    while (polls->counts[kind] >= limit ||
+    while (polls->counts[kind] >= limit || polls->bytes[kind] >= MOST_BYTES ||
            (kind == POLL_GUARDED && polls->series_count >= MOST_SERIES_FOR_NEW)) {
         if (!oldest || now < oldest->asked_at + EVICTION_TIME) {
             return false;
@@ -128,6 +137,7 @@ struct poll *polls_add(struct polls *polls, enum poll_kind kind, struct text key
     poll->id = (uint32_t)(poll->entry.hash >> 32);
     TAILQ_INSERT_TAIL(&polls->lists[kind], poll, link);
     polls->counts[kind]++;
+    polls->bytes[kind] += size_of(poll);
     return poll_hold(poll);
 }
 
@@ -141,6 +151,7 @@ void poll_drop(struct poll *poll)
     TAILQ_REMOVE(&polls->lists[poll->kind], poll, link);
     wheel_cancel(&poll->expiry);
     polls->counts[poll->kind]--;
+    polls->bytes[poll->kind] -= size_of(poll);
     polls->series_count -= poll->series_count;
     poll->polls = NULL;
     poll_release(poll);

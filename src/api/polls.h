@@ -58,6 +58,7 @@ struct polls {
     struct wheel *wheel;
     struct poll_list lists[POLL_KIND_COUNT]; /* the one asked longest ago is first */
     size_t counts[POLL_KIND_COUNT];
+    size_t bytes[POLL_KIND_COUNT]; /* of their keys and queries */
     size_t series_count;
     uint64_t seed;
 };

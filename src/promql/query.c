@@ -81,6 +81,15 @@ void promql_free(struct promql_query *query)
     }
 }
 
+size_t promql_size(const struct promql_query *query)
+{
+    size_t size = arena_size(&query->arena);
+    ARRAY_EACH(regex, &query->regexes) {
+        size += regex_size(*regex);
+    }
+    return size;
+}
+
 struct text promql_text(const struct promql_query *query)
 {
     return query->text;

@@ -13,6 +13,9 @@
 #define MOST_STEPS 100000
 #define MOST_HEAP_KIB 4096
 
+/* What PCRE2 allocates for backtracking at the first match, and keeps. */
+#define FIRST_FRAMES_SIZE ((size_t)20 << 10)
+
 /* For budgets: what most matches need, and how many bytes one step may scan at no extra charge. */
 #define USUAL_STEPS 32
 #define BYTES_PER_STEP 64
@@ -83,6 +86,17 @@ void regex_free(struct regex *regex)
         arena_free(&regex->arena);
         free(regex);
     }
+}
+
+size_t regex_size(const struct regex *regex)
+{
+    size_t size = arena_size(&regex->arena) + (regex->groups ? FIRST_FRAMES_SIZE : 0);
+    ARRAY_EACH(piece, &regex->pieces) {
+        size_t code_size;
+        pcre2_pattern_info(*piece, PCRE2_INFO_SIZE, &code_size);
+        size += code_size;
+    }
+    return size;
 }
 
 /* False if that many steps do not decide it. */

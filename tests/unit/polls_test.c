@@ -90,12 +90,41 @@ TEST(the_series_of_all_guards_are_bounded)
     polls_release(&polls);
 }
 
+TEST(long_queries_reach_the_limit_sooner)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < 250; i++) {
+        buffer_add_string(&text, "queue{pod=~'a.*'}+");
+    }
+    buffer_add_byte(&text, '1');
+    struct polls polls;
+    polls_init(&polls, START);
+    struct promql_query *query;
+    size_t key = 0;
+    do {
+        REQUIRE(key < 200);
+        struct error error;
+        REQUIRE(query = promql_parse(buffer_text(&text), &error));
+        key++;
+    } while (polls_add(&polls, POLL_GUARDED, (struct text){(char *)&key, sizeof key}, query, 10000,
+                       START));
+    promql_free(query);
+
+    assert_true(polls.counts[POLL_GUARDED] > 50);
+    assert_non_null(add(&polls, "new", 10000, START + 3 * MINUTE));
+    polls_clear(&polls);
+    assert_int_equal(polls.bytes[POLL_GUARDED], 0);
+    polls_release(&polls);
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(idle_queries_expire_with_their_series),
         cmocka_unit_test(at_the_limit_only_an_idle_query_makes_way),
         cmocka_unit_test(the_series_of_all_guards_are_bounded),
+        cmocka_unit_test(long_queries_reach_the_limit_sooner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,9 @@ struct promql_uses ARRAY(struct promql_use);
 struct promql_query *promql_parse(struct text text, struct error *error);
 void promql_free(struct promql_query *query);
 
+/* About how many bytes it keeps. */
+size_t promql_size(const struct promql_query *query);
+
 /* These are valid for as long as the query. The text is followed by a NUL. */
 struct text promql_text(const struct promql_query *query);
 const struct promql_uses *promql_uses(const struct promql_query *query);

@@ -11,6 +11,9 @@
 struct regex *regex_new(struct text pattern, struct error *error);
 void regex_free(struct regex *regex);
 
+/* About how many bytes it keeps. */
+size_t regex_size(const struct regex *regex);
+
 /* Fails when the match needs more work than is allowed. */
 bool regex_match(struct regex *regex, struct text subject, bool *matches, struct error *error);
 
