@@ -79,9 +79,11 @@ class Lab:
         flags: Sequence[str] = (),
         ready_path: str | None = "/-/ready",
         tls: ssl.SSLContext | None = None,
+        under: Sequence[str] = (),
     ) -> Freshet:
         """Upstreams become flags. With neither `signals` nor `config`, there is no file."""
         server = Freshet(self._new_folder("freshet"), self.core)
+        server.command[:0] = under
         server.ready_path = ready_path
         server.tls = tls
         if signals:

@@ -1,7 +1,7 @@
 """A freshet that is fed by remote write alone, for more series than a fleet here could expose."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 
@@ -28,11 +28,11 @@ def beat(freshet: Freshet) -> None:
 
 
 @contextmanager
-def receiver(stage: Stage, *signals: Config) -> Iterator[Freshet]:
+def receiver(stage: Stage, *signals: Config, under: Sequence[str] = ()) -> Iterator[Freshet]:
     """It has heard a whole round of scrapes, and so answers from the next write on."""
     pulse = {"name": "pulse", "input": "beat", "aggregation": "sum", "ttl": "1s"}
-    config = {"remote_write": True}
-    with closing(stage.lab.freshet(signals=[pulse, *signals], config=config)) as freshet:
+    config = {"remote_write": True, "signals": [pulse, *signals]}
+    with closing(stage.lab.freshet(config=config, under=under)) as freshet:
 
         def is_answering() -> bool:
             beat(freshet)
