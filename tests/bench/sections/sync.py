@@ -14,6 +14,7 @@ from ..stage import (
 from ..table import Table, ratio
 
 POLLS_PER_SECOND = 100  # what 1,000 triggers send
+NEW_PODS = 30
 SMALL_SIGNAL = {**PLAIN_SIGNAL, "name": "small", "input": "small_queue"}
 
 
@@ -40,7 +41,7 @@ class Change:
 
 
 def experiments(stage: Stage, tag: str) -> Iterator[tuple[str, list[Change]]]:
-    """Each pod changes a group of its own. `tag` keeps new series new."""
+    """Each pod changes a group of its own. `tag` keeps new series and targets new."""
     pods = stage.pods
     groups = [groups_of(index)[index % PODS_PER_GROUP] for index in range(len(pods))]
     yield "a new value", [
@@ -51,6 +52,9 @@ def experiments(stage: Stage, tag: str) -> Iterator[tuple[str, list[Change]]]:
         yield f"a new series among {size}", [
             Change(pod, metric, f"{tag}-{pod.name}", 1, 1) for pod in some
         ]
+        new = stage.fleet.add_all({f"{tag}-{metric}-{index}": {} for index in range(NEW_PODS)})
+        yield f"a new target among {size}", [Change(pod, metric, pod.name, 1, 1) for pod in new]
+        stage.fleet.remove(*new)
 
 
 def lags(
