@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 from signal import SIGHUP
 
@@ -48,6 +48,9 @@ def start_table(stage: Stage) -> Table:
 
 
 def probe(port: int, pipe: Connection) -> None:
+    # Ahead of Prometheus, which shares this core. Without the right, waits read longer.
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
     longest = 0.0
     with Client(port) as client:
         while not pipe.poll(0.001):
@@ -100,6 +103,7 @@ def million_table(stage: Stage) -> Table:
                 assert freshet.get("/metrics").body.count(b"\nplain{") == many.count // 10
 
             def ask_all() -> None:
+                time.sleep(2 * stage.interval)  # until new samples have outdated every answer
                 assert freshet.poll("sum(plain)").value == many.count * VALUE
 
             def reload() -> None:
