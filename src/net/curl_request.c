@@ -101,7 +101,8 @@ static void set_policy(CURL *easy)
     /* Under HTTP/2, a paused transfer would go on filling memory. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, CONNECTION_LIFETIME_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)(64 * KIB));
+    /* curl fills this up to a hundred times in one turn of the loop. */
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)(16 * KIB));
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "freshet");
 }
 
