@@ -18,17 +18,19 @@ void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /*
- * Starts loading memory that is needed soon; NULL is allowed. A large fleet outgrows the
- * processor's cache, and a walk over it is only as fast as it overlaps those waits.
+ * Starts loading memory that is needed soon. NULL is allowed, and so is a size that reaches past
+ * the object. A large fleet outgrows the processor's cache, and a walk over it is only as fast as
+ * it overlaps those waits.
  */
 static inline void memory_prefetch(const void *memory, size_t size)
 {
     enum {
         CACHE_LINE = 64
     };
-    size_t skipped = (uintptr_t)memory % CACHE_LINE;
-    for (size_t offset = 0; memory && offset < skipped + size; offset += CACHE_LINE) {
-        __builtin_prefetch((const char *)memory + (offset > skipped ? offset - skipped : 0));
+    uintptr_t start = (uintptr_t)memory;
+    for (uintptr_t line = start - start % CACHE_LINE; memory && line < start + size;
+         line += CACHE_LINE) {
+        __builtin_prefetch((const void *)line); /* NOLINT(performance-no-int-to-ptr) */
     }
     /* Or else GCC finds that a function which only prefetches does nothing, and drops its calls. */
     __asm__ volatile("");
