@@ -5,6 +5,7 @@ import shutil
 import socket
 import ssl
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from signal import SIGHUP, SIGTERM
@@ -12,7 +13,7 @@ from signal import SIGHUP, SIGTERM
 import pytest
 
 from bad_link import BadLink, deliver
-from lab import Client, eventually, throughout
+from lab import Client, eventually, throughout, writes
 from lab.certificates import Authority
 from lab.ports import HOST
 from workload import is_refused, signal
@@ -20,6 +21,7 @@ from workload import is_refused, signal
 # No answer is refused just because a busy machine has kept Prometheus waiting.
 TOTAL = signal(max_age="5m")
 PATIENT = {"query_timeout": "25s", "guard": {"max_age": "5m"}}
+TOOK_OVER = "the new configuration is answering"
 
 
 def reloads(freshet, outcome):
@@ -144,7 +146,7 @@ def test_a_reload_during_an_outage_and_to_another_upstream(lab, prometheus):
 
     prometheus.kill()
     reload(freshet, {**config, "signals": [TOTAL, signal("new", input="unread", absent="zero")]})
-    eventually(lambda: "the new configuration is answering" in freshet.log)
+    eventually(lambda: TOOK_OVER in freshet.log)
     assert freshet.poll("total").value == 30
     assert is_refused(freshet.poll("new"))
     assert freshet.get("/-/ready").status == 200
@@ -180,7 +182,7 @@ def test_requests_in_flight_outlast_a_reload_and_sigterm(lab, prometheus):
         eventually(lambda: len(held) == 3)
 
         reload(freshet, {**config, "upstream": {"urls": [prometheus.url]}, "guard": {}})
-        eventually(lambda: "the new configuration is answering" in freshet.log)
+        eventually(lambda: TOOK_OVER in freshet.log)
         with socket.create_connection((HOST, freshet.port), timeout=30) as idle:
             idle.sendall(b"HEAD /-/healthy HTTP/1.1\r\nHost: freshet\r\n\r\n")
             assert idle.recv(1000).startswith(b"HTTP/1.1 200")
@@ -195,3 +197,83 @@ def test_requests_in_flight_outlast_a_reload_and_sigterm(lab, prometheus):
         assert "instance" in amended.result().json["data"]
         assert guarded.result().headers["Connection"] == "close"
         assert freshet.await_exit() == 0
+
+
+class Sender:
+    """Pushes pods with a `queue` of 1. Each later write raises some to 2 and adds as many."""
+
+    PODS = 30_000
+    CHANGED = 10
+
+    def __init__(self, freshet):
+        self.freshet = freshet
+        self.accepted = self.attempted = self.PODS  # what the sum is with those writes
+        self.may_fail = False
+        assert writes.send(freshet, self.queues(0, self.PODS, 1)).status == 204
+
+    @staticmethod
+    def queues(first, count, value):
+        # The 2 comes after the 1, and even when rounded up is not in the future.
+        samples = writes.samples({time.time() - (1 if value == 1 else 0.01): value})
+        pods = range(first, first + count)
+        return [writes.labels("queue", job="app", pod=str(pod)) + samples for pod in pods]
+
+    def scrape(self):
+        """Shows freshet the interval, without which it waits for a minute."""
+        ups = writes.samples({int(time.time()) - age: 1 for age in (3, 2, 1, 0)})
+        assert writes.send(self.freshet, [writes.labels("up", job="app") + ups]).status == 204
+
+    def write(self):
+        first = (self.accepted - self.PODS) // 2
+        series = self.queues(first, self.CHANGED, 2)
+        series += self.queues(self.PODS + first, self.CHANGED, 1)
+        self.attempted += len(series)
+        while (status := writes.send(self.freshet, series).status) != 204:
+            assert status == 503
+        self.accepted = self.attempted
+
+    def write_until(self, is_over):
+        try:
+            while not is_over.is_set():
+                self.write()
+        except ConnectionError:
+            if not self.may_fail:
+                raise
+
+
+def test_reloads_in_quick_succession_lose_no_pushed_sample(lab):
+    freshet = lab.freshet(config={"remote_write": True}, signals=[TOTAL])
+    sender = Sender(freshet)
+    eventually(lambda: sender.scrape() or freshet.poll("total").value == Sender.PODS)
+
+    def check_poll():
+        least = sender.accepted
+        reading = freshet.poll("total")
+        assert reading.status == 200 and least <= reading.value <= sender.attempted, reading
+
+    def has_taken_over(count):
+        check_poll()
+        log = freshet.log
+        return log.count(TOOK_OVER) > count and log.rfind(TOOK_OVER) > log.rfind("reloaded")
+
+    is_over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(sender.write_until, is_over)
+        try:
+            for _ in range(4):
+                count = freshet.log.count(TOOK_OVER)
+                for _ in range(3):
+                    freshet.send_signal(SIGHUP)
+                    check_poll()
+                eventually(lambda: has_taken_over(count))
+                check_poll()
+
+            sender.may_fail = True
+            freshet.send_signal(SIGHUP)
+            check_poll()
+            freshet.send_signal(SIGTERM)
+            assert freshet.await_exit() == 0
+        finally:
+            is_over.set()
+        writing.result()
+    assert sender.accepted > Sender.PODS
