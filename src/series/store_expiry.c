@@ -64,7 +64,9 @@ void store_expire(struct timer *timer, millis now)
     }
     /* After a break, a target that is still down has yet to be reported as such. */
     bool is_in_doubt = continuity_is_partial(&store->continuity, 0, now);
-    if (deadline <= read_at && !is_in_doubt && !store->heir) {
+    /* An heir may still lack the series' `up`, and what its group remembers. */
+    bool is_handing_over = store->heir || store->is_heir;
+    if (deadline <= read_at && !is_in_doubt && !is_handing_over) {
         remove_series(store, series, feeds, now);
         return;
     }

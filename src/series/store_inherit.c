@@ -3,7 +3,13 @@
 
 void store_name_heir(struct store *store, struct store *heir)
 {
+    if (store->heir) {
+        store->heir->is_heir = false;
+    }
     store->heir = heir;
+    if (heir) {
+        heir->is_heir = true;
+    }
 }
 
 bool store_inherit_series(struct store *store, const struct store *old, size_t budget, millis now)

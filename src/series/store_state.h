@@ -30,6 +30,7 @@ struct store {
     struct matcher up_matcher;
     struct selector up_selector;
     struct store *heir;
+    bool is_heir;
     size_t inherited_buckets; /* of the table of the store whose heir this is */
 };
 

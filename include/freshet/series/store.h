@@ -74,7 +74,9 @@ void store_prefetch(const struct store *store, const struct batch_series *incomi
 /* Says that the upstream itself was out of reach, and may have missed scrapes. */
 void store_break(struct store *store);
 
-/* While it has an heir, a store forgets nothing, and passes on all that is added. NULL ends that.
+/*
+ * While it has an heir, a store passes on all that is added, and neither of them forgets a series.
+ * NULL ends that, and must come before either is freed.
  */
 void store_name_heir(struct store *store, struct store *heir);
 
