@@ -46,5 +46,6 @@ tests_scenarios_scenario_test_SOURCES = $(world_sources) \
 	tests/scenarios/claim.h \
 	tests/scenarios/scenario_test.c
 tests_scenarios_simulation_test_SOURCES = $(world_sources) tests/scenarios/simulation_test.c
-check_PROGRAMS += tests/scenarios/inheritance_test
+check_PROGRAMS += tests/scenarios/inheritance_test tests/scenarios/select_test
 tests_scenarios_inheritance_test_SOURCES = $(world_sources) tests/scenarios/inheritance_test.c
+tests_scenarios_select_test_SOURCES = $(world_sources) tests/scenarios/select_test.c

@@ -47,7 +47,8 @@ static bool select_groups(const struct view *view, struct signal *signal,
         }
         return is_fine;
     }
-    if (selector->count == 1 && !view->wants_any) {
+    bool is_name_alone = selector->count == 1 && text_equal(selector->items[0].name, LABEL_NAME);
+    if (is_name_alone && !view->wants_any) {
         ARENA_RESERVE(arena, &out->elements, signal->groups.count);
     }
     for (size_t slot = 0; slot < signal->slots.count && is_fine && !is_done(view, out); slot++) {
