@@ -44,6 +44,17 @@ void scrapes_inherit(struct scrapes *scrapes, const struct scrapes *old)
     }
 }
 
+millis scrapes_last(const struct scrapes *scrapes, millis time)
+{
+    int64_t latest = time / SECOND;
+    for (int64_t second = latest; latest - second < (int64_t)scrapes->capacity; second--) {
+        if (*slot_of(scrapes, second) == second) {
+            return second * SECOND;
+        }
+    }
+    return time;
+}
+
 bool scrapes_resumed_at(const struct scrapes *scrapes, millis interval, millis time)
 {
     /* Jitter can move a scrape into the next second. */

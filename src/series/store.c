@@ -332,6 +332,18 @@ bool store_is_first_round(const struct store *store, millis interval, millis tim
     return scrapes_resumed_at(&store->scrapes, interval ? interval : DEFAULT_INTERVAL, time);
 }
 
+bool store_is_partial(const struct store *store, millis interval, millis time)
+{
+    const struct continuity *continuity = &store->continuity;
+    if (continuity_is_partial(continuity, interval, time)) {
+        return true;
+    }
+    /* That misses an earlier run of scrapes that ended within its first round, as in a crash loop.
+     */
+    return time < time_min(continuity->collecting_since, continuity->watched_since) &&
+           store_is_first_round(store, interval, scrapes_last(&store->scrapes, time) + SECOND);
+}
+
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now)
 {
     bool is_full = feed->dropped_at != TIME_MIN && feed->series_count >= room_of(store, feed);

@@ -180,7 +180,7 @@ const char *answer_doubt(const struct signal *signal, const struct verdict *verd
                             most_groups);
     }
     bool is_bridged = verdict && time <= bridged_until(signal, patience);
-    if (!is_bridged && continuity_is_partial(continuity, verdict ? verdict->interval : 0, time)) {
+    if (!is_bridged && store_is_partial(store, verdict ? verdict->interval : 0, time)) {
         return "the upstream holds less than one scrape interval of data, so it has not seen every "
                "target; this passes by itself";
     }

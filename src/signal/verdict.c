@@ -44,9 +44,9 @@ static void take_at(const struct tally *present, millis time, struct tally *past
 static bool is_complete(const struct tally *tally)
 {
     const struct survey *survey = &tally->survey;
-    const struct continuity *continuity = store_continuity(survey->group->signal->signals->store);
+    const struct store *store = survey->group->signal->signals->store;
     return tally->counting.count > 0 &&
-           !continuity_is_partial(continuity, survey->interval, survey->moment.time);
+           !store_is_partial(store, survey->interval, survey->moment.time);
 }
 
 /*

@@ -77,9 +77,8 @@ static double bucket_value(const struct group *group, millis time, double *curre
     struct verdict verdict;
     verdict_reach(group, (struct moment){time, true}, &verdict);
     *current = verdict.current;
-    const struct continuity *continuity = store_continuity(group->signal->signals->store);
     bool has_value = verdict.outcome == OUTCOME_VALUE &&
-                     !continuity_is_partial(continuity, verdict.interval, time);
+                     !store_is_partial(group->signal->signals->store, verdict.interval, time);
     return has_value ? verdict.value : NAN;
 }
 

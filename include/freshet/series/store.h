@@ -103,6 +103,9 @@ const struct continuity *store_continuity(const struct store *store);
  */
 bool store_is_first_round(const struct store *store, millis interval, millis time);
 
+/* Whether the upstream had yet to see every target at a time, so that a total is too low. */
+bool store_is_partial(const struct store *store, millis interval, millis time);
+
 /* Whether series of the feed may have been dropped, so that what is here is only a part. */
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now);
 
