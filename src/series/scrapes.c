@@ -52,7 +52,7 @@ millis scrapes_last(const struct scrapes *scrapes, millis time)
             return second * SECOND;
         }
     }
-    return time;
+    return TIME_MIN;
 }
 
 bool scrapes_resumed_at(const struct scrapes *scrapes, millis interval, millis time)

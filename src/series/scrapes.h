@@ -20,7 +20,7 @@ void scrapes_inherit(struct scrapes *scrapes, const struct scrapes *old);
 /* Whether a silence longer than `interval` ended at `time`, or less than `interval` before it. */
 bool scrapes_resumed_at(const struct scrapes *scrapes, millis interval, millis time);
 
-/* The second of the last scrape until a time, or that time itself if none is known. */
+/* The second of the last scrape until a time, or TIME_MIN if none is known. */
 millis scrapes_last(const struct scrapes *scrapes, millis time);
 
 #endif

@@ -259,7 +259,8 @@ void store_add(struct store *store, const struct batch_series *incoming, enum in
         changes_add(&store->changes, changed);
         store->arrivals++;
     }
-    if (series->is_up || !series->target || series->target->ups.count == 0) {
+    /* An heir may just not have been given the series' `up` yet. */
+    if (series->is_up || !series->target || (series->target->ups.count == 0 && !store->is_heir)) {
         scrapes_add(store_scrapes(store), samples_after(incoming->samples, changed - 1), now);
         observe(store, series, now);
     }
@@ -332,16 +333,22 @@ bool store_is_first_round(const struct store *store, millis interval, millis tim
     return scrapes_resumed_at(&store->scrapes, interval ? interval : DEFAULT_INTERVAL, time);
 }
 
-bool store_is_partial(const struct store *store, millis interval, millis time)
+millis store_collected_until(const struct store *store, millis time)
 {
     const struct continuity *continuity = &store->continuity;
-    if (continuity_is_partial(continuity, interval, time)) {
+    bool is_before_break = time < time_min(continuity->collecting_since, continuity->watched_since);
+    return is_before_break ? scrapes_last(&store->scrapes, time) : TIME_MAX;
+}
+
+bool store_is_partial(const struct store *store, millis interval, millis time)
+{
+    if (continuity_is_partial(&store->continuity, interval, time)) {
         return true;
     }
-    /* That misses an earlier run of scrapes that ended within its first round, as in a crash loop.
-     */
-    return time < time_min(continuity->collecting_since, continuity->watched_since) &&
-           store_is_first_round(store, interval, scrapes_last(&store->scrapes, time) + SECOND);
+    /* That misses an earlier run of scrapes that a crash ended within its first round. */
+    millis last = store_collected_until(store, time);
+    return last == TIME_MIN ||
+           (last != TIME_MAX && store_is_first_round(store, interval, last + SECOND));
 }
 
 bool store_is_overflowing(const struct store *store, const struct feed *feed, millis now)

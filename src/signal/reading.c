@@ -189,13 +189,25 @@ void remains_add(struct remains *remains, const struct remains *more)
     remains->silent_at = time_max(remains->silent_at, more->silent_at);
 }
 
+/* In a past outage nothing fell silent, though the feed has since been read beyond it. */
+static struct condition condition_at(const struct source *source, const struct series *series,
+                                     millis time)
+{
+    struct tolerance tolerance = source_tolerance(source);
+    struct condition condition = series_condition(series, &tolerance, time);
+    if (condition.fell_silent) {
+        const struct store *store = source->signal->signals->store;
+        tolerance.read_at = store_collected_until(store, time) + condition.max_age;
+        condition = series_condition(series, &tolerance, time);
+    }
+    return condition;
+}
+
 struct reading reading_take(const struct source *source, const struct series *series,
                             struct moment moment)
 {
     const struct promql_use *use = source->use;
-    const struct tolerance tolerance = source_tolerance(source);
-    struct reading reading = {series_condition(series, &tolerance, moment.time), series,
-                              .value = NAN};
+    struct reading reading = {condition_at(source, series, moment.time), series, .value = NAN};
     const struct condition *condition = &reading.condition;
     reading.state = condition->state;
     reading.remains = remains_of(source, series, condition);

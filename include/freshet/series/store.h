@@ -103,6 +103,12 @@ const struct continuity *store_continuity(const struct store *store);
  */
 bool store_is_first_round(const struct store *store, millis interval, millis time);
 
+/*
+ * For a time before the upstream's present run of scrapes: its last scrape until then, or TIME_MIN.
+ * For any other time, TIME_MAX.
+ */
+millis store_collected_until(const struct store *store, millis time);
+
 /* Whether the upstream had yet to see every target at a time, so that a total is too low. */
 bool store_is_partial(const struct store *store, millis interval, millis time);
 
