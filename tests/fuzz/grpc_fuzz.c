@@ -1,4 +1,4 @@
-/* Tries each input as a run of gRPC messages, and as the content of one. */
+/* Tries each input as a run of gRPC messages, as the content of one, and as a timeout. */
 #include "freshet/wire/grpc.h"
 
 #include "wire_fuzz.h"
@@ -33,6 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct text message;
     size_t taken;
     struct error error;
+    millis timeout;
+    if (grpc_parse_timeout(rest, &timeout, &error)) {
+        fuzz_require(timeout >= 0 && timeout < TIME_MAX);
+    }
     while (grpc_next_message(rest, FUZZ_MAX_SIZE, &message, &taken, &error) && taken > 0) {
         fuzz_require(taken <= rest.length);
         try_message(message);
