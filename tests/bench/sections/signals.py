@@ -52,7 +52,8 @@ def measure_victoria_metrics(stage: Stage) -> Cost:
 
 
 def run(stage: Stage) -> Iterator[Table]:
-    prometheus = stage.direct_cost
+    # Afresh, because the machine's speed drifts over a whole run.
+    prometheus = stage.measure("Prometheus", stage.prometheus, DIRECT_POLLS)
     cache = measure_nginx_cache(stage)
     costs = {
         "Prometheus": prometheus,
