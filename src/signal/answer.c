@@ -67,9 +67,10 @@ const struct answer *answer_of(struct group *group, millis time, millis now)
     struct memo *memo = obtain_memo(&group->memo);
     memo = time < now - PRESENT_SPAN ? obtain_memo(&memo->past) : memo;
     if (memo->version != store_version(store)) {
-        buckets_invalidate(&memo->buckets, store_changed_since(store, memo->version));
+        millis changed_at = store_changed_since(store, memo->version);
+        buckets_invalidate(&memo->buckets, changed_at);
         memo->version = store_version(store);
-        memo->until = TIME_MIN;
+        memo->until = time_min(memo->until, changed_at);
     }
     if (time < memo->from || time >= memo->until) {
         recompute(group, memo, time);
