@@ -1,4 +1,5 @@
-/* /api/v1/series, labels, label/NAME/values and metadata: the upstream's, with the signals added.
+/*
+ * /api/v1/series, labels, label/NAME/values and metadata: the upstream's, with the signals added.
  */
 #include "freshet/signal/report.h"
 #include "freshet/wire/query_edit.h"

@@ -18,8 +18,10 @@
 #define MOST_SERIES 1000000
 #define MOST_SERIES_FOR_NEW (MOST_SERIES - MOST_SERIES / 10)
 
-/* Of the parsed queries of one kind. Ten thousand with two patterns each fit; as many of the
- * longest would take gigabytes. */
+/*
+ * Of the parsed queries of one kind. Ten thousand with two patterns each fit; as many of the
+ * longest would take gigabytes.
+ */
 #define MOST_BYTES ((size_t)512 << 20)
 
 #define TIMERS_PER_TURN 512

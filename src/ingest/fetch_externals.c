@@ -89,7 +89,8 @@ static void write_search(struct fetch *fetch, struct buffer *query, struct label
 {
     const struct matcher demand = {MATCH_EQUAL, label.name, label.value, NULL};
     const struct feeds *feeds = store_feeds(fetch->request.store);
-    /* Any target may come to have wanted series, but most lack the labels of a particular metric.
+    /*
+     * Any target may come to have wanted series, but most lack the labels of a particular metric.
      */
     size_t first = label.value.length > 0 ? 0 : 1;
     for (size_t i = first; i < feeds->count && i <= MOST_SELECTORS_CHECKED; i++) {

@@ -6,7 +6,8 @@
 
 typedef void fetch_step(struct fetch *fetch);
 
-/* May run on the worker, so it touches only the fetch's own data, and not what the request lends.
+/*
+ * May run on the worker, so it touches only the fetch's own data, and not what the request lends.
  */
 typedef bool fetch_work(struct fetch *fetch, struct error *error);
 

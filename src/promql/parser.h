@@ -1,4 +1,5 @@
-/* What the parts of the parser share. Each parse_x() starts at x's first token and passes its last.
+/*
+ * What the parts of the parser share. Each parse_x() starts at x's first token and passes its last.
  */
 #ifndef FRESHET_PROMQL_PARSER_H
 #define FRESHET_PROMQL_PARSER_H

@@ -2,7 +2,8 @@
 
 #include "freshet/base/number.h"
 
-/* These are the hottest replies, so their fixed parts are copied whole and not built with json.h.
+/*
+ * These are the hottest replies, so their fixed parts are copied whole and not built with json.h.
  */
 #define SUCCESS(type)                                                                              \
     TEXT("{\"status\":\"success\",\"data\":{\"resultType\":\"" type "\",\"result\":[")

@@ -1,4 +1,5 @@
-/* Keeps the upstream's current replica the most preferred one that has about as much data as any.
+/*
+ * Keeps the upstream's current replica the most preferred one that has about as much data as any.
  */
 #ifndef FRESHET_INGEST_REPLICAS_H
 #define FRESHET_INGEST_REPLICAS_H

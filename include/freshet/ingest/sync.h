@@ -17,7 +17,8 @@ struct sync *sync_new(struct reader *reader, struct store *store, struct wheel *
                       struct sync_hooks hooks);
 void sync_free(struct sync *sync);
 
-/* Hooks are called from the loop, and may free anything but this sync. Only the first call counts.
+/*
+ * Hooks are called from the loop, and may free anything but this sync. Only the first call counts.
  */
 void sync_start(struct sync *sync);
 bool sync_is_ready(const struct sync *sync);

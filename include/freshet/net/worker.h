@@ -7,8 +7,7 @@
 struct job_steps {
     /* On the thread. It touches nothing but what the context owns: no log, stats or live store. */
     loop_callback *work;
-    /* On the loop, after `work`, unless it is NULL or the job was cancelled. Its handle has ended.
-     */
+    /* On the loop, after `work`, unless NULL or the job was cancelled. The handle has ended. */
     loop_callback *done;
     /* On the loop, last and always, once the thread has let go: it frees the context. */
     loop_callback *release;

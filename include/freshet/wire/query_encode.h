@@ -5,7 +5,8 @@
 #include "freshet/series/batch.h"
 #include "freshet/series/element.h"
 
-/* Each element has its origin, age and backends, and each warning is given once. None is refused.
+/*
+ * Each element has its origin, age and backends, and each warning is given once. None is refused.
  */
 void query_encode_vector(struct buffer *out, const struct elements *elements, millis now);
 
