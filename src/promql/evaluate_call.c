@@ -16,8 +16,8 @@ static double round_to(double value, double unit)
     return floor(value * inverse + 0.5) / inverse;
 }
 
-static double map_item(const struct evaluation *evaluation, const struct function *function,
-                       const struct element *element, const double *parameters)
+static double map_element(const struct evaluation *evaluation, const struct function *function,
+                          const struct element *element, const double *parameters)
 {
     switch (function->method) {
     case METHOD_CLAMP:
@@ -50,7 +50,7 @@ static void map_vector(struct evaluation *evaluation, const struct node *node,
     bool admits_none = function->method == METHOD_CLAMP && parameters[0] > parameters[1];
     vector_reuse(out, &operands[0]);
     ARRAY_EACH(each, &operands[0].elements) {
-        struct element element = {each->labels, map_item(evaluation, function, each, parameters),
+        struct element element = {each->labels, map_element(evaluation, function, each, parameters),
                                   each->evidence, true};
         evidence_add(&element.evidence, &evidence);
         vector_filter(evaluation, out, element, !admits_none);

@@ -1,7 +1,5 @@
 #include "groups.h"
 
-#include "freshet/base/memory.h"
-
 static struct labels key_of(const struct groups *groups, struct labels labels)
 {
     const struct grouping *grouping = groups->grouping;
@@ -18,9 +16,7 @@ static struct labels key_of(const struct groups *groups, struct labels labels)
 
 static struct group *find(const struct groups *groups, struct labels key, uint64_t hash)
 {
-    for (struct table_entry *entry = table_find(&groups->table, hash); entry;
-         entry = table_find_next(entry)) {
-        struct group *group = CONTAINER_OF(entry, struct group, entry);
+    TABLE_EACH_MATCH(group, struct group, entry, &groups->table, hash) {
         if (labels_equal(group->key, key)) {
             return group;
         }

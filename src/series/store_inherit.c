@@ -12,13 +12,14 @@ void store_name_heir(struct store *store, struct store *heir)
     }
 }
 
-bool store_inherit_series(struct store *store, const struct store *old, size_t budget, millis now)
+bool store_inherit_series(struct store *store, const struct store *old, size_t *cursor,
+                          size_t budget, millis now)
 {
-    for (; store->inherited_buckets < old->series.bucket_count; store->inherited_buckets++) {
+    for (; *cursor < old->series.bucket_count; ++*cursor) {
         if (budget-- == 0) {
             return false;
         }
-        for (const struct table_entry *entry = old->series.buckets[store->inherited_buckets]; entry;
+        for (const struct table_entry *entry = old->series.buckets[*cursor]; entry;
              entry = entry->next) {
             const struct series *series = CONTAINER_OF(entry, struct series, entry);
             const struct batch_series copy = {series_labels(series), series_samples(series)};

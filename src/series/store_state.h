@@ -31,7 +31,6 @@ struct store {
     struct selector up_selector;
     struct store *heir;
     bool is_heir;
-    size_t inherited_buckets; /* of the table of the store whose heir this is */
 };
 
 /* Their size is known only when all have subscribed. */

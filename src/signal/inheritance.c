@@ -5,6 +5,7 @@
 struct inheritance {
     struct signals *heir;
     struct signals *old;
+    size_t series_cursor;
     size_t signal; /* of the heir */
     size_t slot;   /* of its predecessor */
 };
@@ -69,7 +70,8 @@ static bool inherit_groups(struct inheritance *inheritance, size_t budget)
 bool inheritance_step(struct inheritance *inheritance, size_t budget, millis now)
 {
     struct store *store = inheritance->heir->store;
-    if (!store_inherit_series(store, inheritance->old->store, budget, now) ||
+    if (!store_inherit_series(store, inheritance->old->store, &inheritance->series_cursor, budget,
+                              now) ||
         !inherit_groups(inheritance, budget)) {
         return false;
     }

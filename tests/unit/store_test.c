@@ -214,7 +214,7 @@ TEST(an_heir_misses_nothing_that_happens_between_its_steps)
     store_name_heir(old, heir);
     uint64_t seed = 1;
     millis now = HOUR;
-    for (; !store_inherit_series(heir, old, STEP, now); now += SECOND) {
+    for (size_t cursor = 0; !store_inherit_series(heir, old, &cursor, STEP, now); now += SECOND) {
         const size_t pods[] = {(size_t)random_below(&seed, (int64_t)count), count};
         count++;
         for (size_t i = 0; i < COUNT_OF(pods); i++) {

@@ -82,9 +82,11 @@ void store_name_heir(struct store *store, struct store *heir);
 
 /*
  * An heir takes in what it wants of the old series, about `budget` in each call, until that returns
- * true. Last, just before it takes the old store's place, it takes over how far that has read.
+ * true; the cursor starts at 0. Last, just before it takes the old store's place, it takes over how
+ * far that has read.
  */
-bool store_inherit_series(struct store *store, const struct store *old, size_t budget, millis now);
+bool store_inherit_series(struct store *store, const struct store *old, size_t *cursor,
+                          size_t budget, millis now);
 void store_inherit_reads(struct store *store, const struct store *old);
 
 const struct series *store_find(const struct store *store, struct labels labels);
