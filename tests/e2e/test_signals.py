@@ -288,6 +288,8 @@ def test_external_labels_are_stripped(lab, fleet):
     reading = eventually(lambda: freshet.poll("total"), lambda now: len(now.elements) == 2)
     assert reading.values_by("cluster") == {"": 1, "own": 20}
     assert not any("replica" in element["metric"] for element in reading.elements)
+    # A poll asks about the last whole second, which may lie before a pod's first scrape.
+    prometheus.await_value("sum(queue)", 21)
     for index, selector in enumerate(selectors):
         freshet.await_value(f"signal_{index}", prometheus.poll(f"sum({selector})").value)
 
